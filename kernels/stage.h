@@ -69,7 +69,10 @@ struct stage_io {
     int64_t pass;
     struct launch_shape shape;
 
-    /* For a stage that combines all frames, which arrive in order over several runs. */
+    /*
+     * For a stage that combines all frames, which arrive in order over several runs. Even the last
+     * updates `state`, for a later job. It is NULL if this run is the only one, and no job follows.
+     */
     void *state;          /* 256-byte aligned; zero at first; a client may have altered it */
     int64_t prior_frames; /* how many frames `state` covers */
     bool last;            /* `out` exists, and this run writes its one frame */

@@ -106,9 +106,13 @@ static struct transfer run_of_bytes(uint8_t *to, uint8_t *from, int64_t bytes)
     return (struct transfer){target, source, 1};
 }
 
+/* A job of one part needs no running totals, unless it takes some or hands them on. */
 static uint8_t *state_of(const struct slot *slot)
 {
-    return (slot->job->home ? slot->job->home : slot)->memory;
+    const struct job *job = slot->job;
+    if (job->home)
+        return job->home->memory;
+    return job->places[PLACE_STATE_IN] || job->places[PLACE_STATE_OUT] ? slot->memory : NULL;
 }
 
 void slot_upload(struct slot *slot, int queue, bool poison)

@@ -254,7 +254,7 @@ struct stage_io part_stage_io(const struct plan *plan, const struct placement *p
         .out = placed_view(out, slot),
         .frames = runs ? in->frames : 0,
         .scratch = slot + placement->scratch,
-        .state = at->stage.group == 0 ? state + at->state_offset : NULL,
+        .state = state && at->stage.group == 0 ? state + at->state_offset : NULL,
         .prior_frames = group ? prior_frames / group : 0,
         .last = out->frames > 0,
     };

@@ -52,7 +52,10 @@ struct view placed_view(const struct placed *placed, uint8_t *slot);
 /* The bytes of its samples. */
 int64_t placed_payload(const struct placed *array);
 
-/* What a step works on. `prior_frames` counts the input frames that came before the part. */
+/*
+ * What a step works on. `prior_frames` counts the input frames that came before the part. `state`
+ * is NULL if no running totals come in or go out.
+ */
 struct stage_io part_stage_io(const struct plan *plan, const struct placement *placement, int step,
                               uint8_t *slot, uint8_t *state, int64_t prior_frames);
 

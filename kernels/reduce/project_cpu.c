@@ -46,7 +46,7 @@ static void collapse_frames(const struct project *project, const struct stage_io
     for (int64_t frame = 0; frame < io->frames; frame++)
         totals_add(project->fold, type, totals, view_row(in, frame, y) + first * sample_bytes(type),
                    count);
-    for (int64_t i = 0; i < count; i++) {
+    for (int64_t i = 0; io->state && i < count; i++) {
         unsigned_store(state.total_bytes, io->state, places[i].total, totals[i].whole);
         if (state.carries)
             unsigned_store(sample_bytes(type), io->state, places[i].carry, totals[i].whole >> 32);

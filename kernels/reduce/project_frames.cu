@@ -103,9 +103,10 @@ static __global__ void __launch_bounds__(THREADS) fold_frames(const FramesJob jo
                 carries[j]++;
         }
     }
+    if (job.io.state)
 #pragma unroll
-    for (int plane = 0; plane < PLANES; plane++)
-        state[plane * job.state.vectors] = after[plane];
+        for (int plane = 0; plane < PLANES; plane++)
+            state[plane * job.state.vectors] = after[plane];
     if (!job.io.last)
         return;
     uint8_t *row = view_row(&job.io.out, 0, y);

@@ -1,10 +1,13 @@
 /* Turns `envelope`, `bmode` and `doppler` into stages, and runs them on the CPU. */
 #include "kernels/ultrasound/detect.h"
 
+#include <string.h>
+
 #include "kernels/sample.h"
 #include "kernels/ultrasound/lower.h"
 
 #define DOPPLER_BATCH_FRAMES 16 /* so that reading and writing the sums is a small share */
+#define DOPPLER_RUN 256         /* pixels whose sums the CPU holds at a time */
 
 static float magnitude_at(const struct view *in, int64_t frame, int64_t y, int64_t x)
 {
@@ -43,20 +46,32 @@ static void bmode_cpu(const void *params, const struct stage_io *io)
     }
 }
 
+/* `count` pixels of row `y`, from `first`. */
+static void doppler_run(const struct doppler *doppler, const struct stage_io *io, int64_t y,
+                        int64_t first, int64_t count)
+{
+    const struct view *in = &io->in;
+    struct doppler_sum sums[DOPPLER_RUN] = {{0}}, *kept = io->state;
+    const int64_t at = y * in->width + first;
+    if (io->prior_frames)
+        memcpy(sums, &kept[at], count * sizeof *sums);
+    for (int64_t frame = 0; frame < io->frames; frame++) {
+        const uint8_t *row = view_row(in, frame, y);
+        for (int64_t i = 0; i < count; i++)
+            doppler_add(&sums[i], sample_load(in->type, row, 2 * (first + i)),
+                        sample_load(in->type, row, 2 * (first + i) + 1));
+    }
+    for (int64_t i = 0; io->last && i < count; i++)
+        ((float *)view_row(&io->out, 0, y))[first + i] = doppler_velocity(doppler, &sums[i]);
+    if (kept)
+        memcpy(&kept[at], sums, count * sizeof *sums);
+}
+
 static void doppler_cpu(const void *params, const struct stage_io *io)
 {
-    const struct view in = io->in;
-    for (int64_t y = 0; y < in.height; y++) {
-        struct doppler_sum *sums = (struct doppler_sum *)io->state + y * in.width;
-        for (int64_t frame = 0; frame < io->frames; frame++) {
-            const uint8_t *row = view_row(&in, frame, y);
-            for (int64_t x = 0; x < in.width; x++)
-                doppler_add(&sums[x], sample_load(in.type, row, 2 * x),
-                            sample_load(in.type, row, 2 * x + 1));
-        }
-        for (int64_t x = 0; io->last && x < in.width; x++)
-            ((float *)view_row(&io->out, 0, y))[x] = doppler_velocity(params, &sums[x]);
-    }
+    for (int64_t y = 0; y < io->in.height; y++)
+        for (int64_t first = 0; first < io->in.width; first += DOPPLER_RUN)
+            doppler_run(params, io, y, first, min64(DOPPLER_RUN, io->in.width - first));
 }
 
 static struct rect same_pixels(const void *params, struct rect out)

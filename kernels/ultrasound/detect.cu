@@ -84,8 +84,9 @@ template <class T> __global__ void bmode_kernel(bmode levels, view in, view out,
 template <class T> __global__ void doppler_kernel(doppler scale, stage_io io)
 {
     for_my_pixels(io.in, [&](int64_t y, int64_t x) {
-        doppler_sum *kept = (doppler_sum *)io.state + y * io.in.width + x;
-        doppler_sum sum = io.prior_frames ? *kept : doppler_sum{};
+        doppler_sum *kept = (doppler_sum *)io.state;
+        const int64_t at = y * io.in.width + x;
+        doppler_sum sum = io.prior_frames ? kept[at] : doppler_sum{};
 #pragma unroll 8
         for (int frame = 0; frame < (int)io.frames; frame++) {
             const Pair<T> value = ((const Pair<T> *)view_row(&io.in, frame, y))[x];
@@ -93,8 +94,8 @@ template <class T> __global__ void doppler_kernel(doppler scale, stage_io io)
         }
         if (io.last)
             ((float *)view_row(&io.out, 0, y))[x] = doppler_velocity(&scale, &sum);
-        else
-            *kept = sum;
+        if (kept)
+            kept[at] = sum;
     });
 }
 

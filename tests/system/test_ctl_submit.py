@@ -45,6 +45,12 @@ def test_combining_spans_many_jobs(tool, gpu, rng, piped):
     assert_same(tifffile.imread(tool.folder / "max.tif"), stack.max(0))
 
 
+def test_doppler_spans_many_jobs(tool, gpu, rng):
+    chain, iq = "doppler prf=5e3 fc=5e6 c=1540", noise(rng, (70, 200, 150, 2), "f4")
+    piped = tool.submit(chain, "-", "--raw", "150x200:f32x2", input=iq.tobytes())
+    assert_same(piped, gpu.run(chain, iq)[0, ..., 0])
+
+
 @pytest.mark.parametrize("count", [3, 4, 12, 14])
 def test_frames_option_makes_groups(tool, rng, count):
     stack = noise(rng, (count, 4, 8))

@@ -82,11 +82,18 @@ def test_running_totals_survive_other_clients_parts(start_daemon, rng, slots):
             assert np.array_equal(target.frames(layout)[0], expected)
 
 
+@pytest.mark.sanitize
 @pytest.mark.parametrize(
-    "chain", ["project sum", "project mean ! flip h", "project max ! project sum"]
+    "chain",
+    [
+        "project sum",
+        "project mean ! flip h",
+        "project max ! project sum",
+        "doppler prf=5e3 fc=5e6 c=1540",
+    ],
 )
 def test_state_carries_totals_from_job_to_job(tiled, rng, chain):
-    frames = rng.normal(size=(90, 33, 47, 1)).astype(np.float32)
+    frames = rng.normal(size=(90, 23, 31, 2)).astype(np.float32)
     client, layout = tiled.client, Layout.of(frames)
     plan = client.plan(chain, layout)
     source, target = client.buffer(frames.nbytes), client.buffer(plan.outputs[0].nbytes())

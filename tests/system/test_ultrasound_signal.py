@@ -117,6 +117,12 @@ def test_doppler_carries_its_sums_from_part_to_part(gpu, tiled, rng):
     assert ref.same_bits(got, gpu.run(DOPPLER, iq))
 
 
+def test_doppler_of_long_rows(gpu, rng):
+    iq = ref.noise(rng, (5, 2, 777, 2))
+    got = gpu.run(DOPPLER, iq)
+    assert np.allclose(got[0, :, :, 0], ref.doppler(ref.signal(iq), PRF, FC, C), rtol=0, atol=1e-6)
+
+
 def test_one_frame_shows_no_motion(gpu, rng):
     got = gpu.run(DOPPLER, ref.noise(rng, (1, 5, 6, 2)))
     assert ref.same_bits(got, np.zeros((1, 5, 6, 1), np.float32))

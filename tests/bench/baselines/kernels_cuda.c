@@ -47,11 +47,8 @@ static void run_kernels(void *context, cudaStream_t stream)
     const struct bench *bench = context;
     for (int i = 0; i < bench->plan->step_count; i++) {
         const struct stage *stage = &bench->plan->steps[i].stage;
-        struct stage_io io =
-            part_stage_io(bench->plan, &bench->placement, i, bench->slot, bench->slot, 0);
+        struct stage_io io = part_stage_io(bench->plan, &bench->placement, i, bench->slot, NULL, 0);
         io.shape = bench->shape;
-        if (io.state)
-            cudaMemsetAsync(io.state, 0, stage->state_bytes, stream);
         for (; io.pass < stage->passes; io.pass++)
             stage->kind->cuda(stage->params, &io, stream);
     }
