@@ -5,13 +5,13 @@
  */
 #include "kernels/resample/fast.h"
 
-#include "kernels/resample/gather.cuh"
 #include "kernels/resample/patch.cuh"
+#include "kernels/resample/writer.cuh"
 
 /* Of an input frame, so that every tap's index fits an int. */
 constexpr int64_t MAX_SIDE = WARP_FAR / 2;
 
-/* A thread that has a tap outside the input tile leaves its pixels to warp_pixel. */
+/* A team of threads that has a tap outside the input tile leaves its pixels to warp_pixel. */
 template <class T, int CHANNELS, int TAPS>
 static __device__ __forceinline__ void
 read_directly(const warp &warp, const stage_io &io, const value_words &value,
@@ -28,8 +28,9 @@ read_directly(const warp &warp, const stage_io &io, const value_words &value,
         inside &= x <= (unsigned)last_x && y <= (unsigned)last_y;
         corners[p] = y * io.in.row_stride + (int64_t)x * own::PIXEL;
     }
-    if (inside) {
-        writer<T, CHANNELS> out(io.out, frame);
+    const unsigned lanes = writer<T, CHANNELS>::whole_teams(inside);
+    if (lanes >> threadIdx.x % LANES & 1) {
+        writer<T, CHANNELS> out(io.out, frame, lanes);
         const uint8_t *source = view_row(&io.in, frame, 0);
 #pragma unroll 1
         for (int k = 0; k < frames; k++, source += io.in.frame_stride)
@@ -84,7 +85,7 @@ __global__ void __launch_bounds__(THREADS, TAPS == 4 ? 3 : 4)
     if (!empty && !fits_patch<PIXEL>(around))
         return read_directly<T, CHANNELS>(warp, io, value, gathers, frame, frames);
 
-    writer<T, CHANNELS> out(io.out, frame);
+    writer<T, CHANNELS> out(io.out, frame, EVERY_LANE);
     int corners[THREAD_PIXELS];
     if (empty) {
 #pragma unroll 1

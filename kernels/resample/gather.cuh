@@ -1,6 +1,6 @@
 /*
  * A thread's part in the fast warp kernels: it finds the sources of a few pixels once, and then
- * blends and writes them for frame after frame. The bits are those of warp_pixel.
+ * blends them for frame after frame. The bits are those of warp_pixel.
  */
 #ifndef KERNELS_RESAMPLE_GATHER_CUH
 #define KERNELS_RESAMPLE_GATHER_CUH
@@ -174,74 +174,5 @@ static __device__ __forceinline__ void blend_taps(const gather<TAPS> &g, const u
         result[c] = __float_as_uint(floats || TAPS == 1 ? sum : sum + WHOLE_FLOAT);
     }
 }
-
-/* Packs the low bits of as many words as make one. */
-template <class T> static __device__ __forceinline__ uint32_t pack(const uint32_t *words)
-{
-    constexpr unsigned LOW_BYTES = 0x0040, LOW_HALVES = 0x5410;
-    if constexpr (sizeof(T) == 1)
-        return __byte_perm(__byte_perm(words[0], words[1], LOW_BYTES),
-                           __byte_perm(words[2], words[3], LOW_BYTES), LOW_HALVES);
-    else if constexpr (sizeof(T) == 2)
-        return __byte_perm(words[0], words[1], LOW_HALVES);
-    else
-        return words[0];
-}
-
-/* The warp's `value`, converted beforehand to the words that blend_taps gives. */
-struct value_words {
-    uint32_t at[GPUIMG_MAX_CHANNELS];
-};
-
-/* Writes a thread's pixels to one frame after another. */
-template <class T, int CHANNELS> struct writer {
-    using own = share<T, CHANNELS>;
-    static constexpr int RUN_BYTES = own::RUN * own::PIXEL, STORE = alignment_of(RUN_BYTES);
-
-    uint8_t *next;
-    int room[own::RUNS]; /* bytes of each run that lie in the output; a store may end in padding */
-
-    __device__ writer(const view &out, int frame)
-        : next(view_row(&out, frame, own::y(0)) + (int64_t)own::x(0) * own::PIXEL)
-    {
-        const int pixels = min(max((int)out.width - (int)own::x(0), 0), own::RUN);
-#pragma unroll
-        for (int run = 0; run < own::RUNS; run++)
-            room[run] = own::y(run * own::RUN) < (unsigned)out.height ? pixels * own::PIXEL : 0;
-    }
-
-    /* Pixel p's first tap is at `base + corners[p]`, which is readable even if it is not needed. */
-    template <bool BLEND, int TAPS, class Corner>
-    __device__ __forceinline__ void write(const view &out, const value_words &value,
-                                          const gather<TAPS> *gathers, const uint8_t *base,
-                                          const Corner *corners, Corner pitch)
-    {
-#pragma unroll
-        for (int run = 0; run < own::RUNS; run++) {
-            uint32_t results[own::RUN * CHANNELS];
-#pragma unroll
-            for (int i = 0; i < own::RUN; i++) {
-                const int p = run * own::RUN + i;
-                uint32_t *result = &results[i * CHANNELS];
-                if constexpr (BLEND)
-                    blend_taps<T, CHANNELS>(gathers[p], base, corners[p], pitch, result);
-#pragma unroll
-                for (int c = 0; c < CHANNELS; c++)
-                    result[c] = BLEND && gathers[p].reads_frame ? result[c] : value.at[c];
-            }
-            uint8_t *to = next + run * own::RUN_SPACING * out.row_stride;
-#pragma unroll
-            for (int byte = 0; byte < RUN_BYTES; byte += STORE) {
-                samples<uint32_t, STORE / 4> words;
-#pragma unroll
-                for (int i = 0; i < STORE / 4; i++)
-                    words.at[i] = pack<T>(&results[(byte + 4 * i) / sizeof(T)]);
-                if (byte < room[run])
-                    *(decltype(words) *)(to + byte) = words;
-            }
-        }
-        next += out.frame_stride;
-    }
-};
 
 #endif

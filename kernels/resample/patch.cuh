@@ -62,6 +62,20 @@ static __device__ __forceinline__ int small_quotient(int value, int divisor)
     return (int)__fdividef(value + 0.5F, divisor);
 }
 
+/* Starts a copy to shared memory. It asks for the whole cache line, which a neighbour will want. */
+static __device__ __forceinline__ void start_chunk(uint8_t *to, const uint8_t *from)
+{
+#if __CUDA_ARCH__ >= 800
+    const auto place = (unsigned)__cvta_generic_to_shared(to);
+    asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], %2;"
+                 :
+                 : "r"(place), "l"(from), "n"(CHUNK)
+                 : "memory");
+#else
+    __pipeline_memcpy_async(to, from, CHUNK);
+#endif
+}
+
 /* How a box lies in shared memory, one plane for each frame. Columns are counted in bytes. */
 template <class T, int CHANNELS> struct patch {
     static constexpr int PIXEL = sizeof(T) * CHANNELS;
@@ -100,7 +114,7 @@ template <class T, int CHANNELS> struct patch {
             uint8_t *to = shared + offset(column, row);
 #pragma unroll 1
             for (int k = 0; k < frames; k++, from += in.frame_stride, to += plane())
-                __pipeline_memcpy_async(to, from, CHUNK);
+                start_chunk(to, from);
         }
     }
 
