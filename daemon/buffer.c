@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "daemon/guard.h"
+#include "proto/memfd.h"
 
 /* Other threads cannot change the address space during a step. */
 #define POPULATE_STEP (2 << 20)
@@ -127,13 +128,11 @@ int buffer_create(int fd, uint64_t bytes, const struct backend *backend, struct 
 static int share_host_memory(struct buffer *buffer, int *fd, atomic_bool *broken,
                              struct error *error)
 {
-    if (*fd < 0) {
-        *fd = memfd_create("gpuimg-device-buffer", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-        if (*fd < 0 || ftruncate(*fd, (off_t)buffer->bytes) != 0 ||
-            fcntl(*fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) != 0)
-            return fail(error, GPUIMG_ERR_SYSTEM, "gpuimgd cannot make shared memory: %s",
-                        strerror(errno));
-    }
+    if (*fd < 0)
+        *fd = memfd_of_size("gpuimg-device-buffer", buffer->bytes);
+    if (*fd < 0)
+        return fail(error, GPUIMG_ERR_SYSTEM, "gpuimgd cannot make shared memory: %s",
+                    strerror(errno));
     if (shared_memory_check(*fd, buffer->bytes, F_SEAL_SHRINK, error))
         return error_prefix(error, "a device buffer needs the back end that made it");
     return map_and_pin(buffer, *fd, broken, error);

@@ -1,20 +1,15 @@
-/* Makes and maps sealed memfds. Unlike /dev/shm, they are not limited to 64 MB in a container. */
+/* Makes and maps shared memory, and says why if it cannot. */
 #include "client/lib/memory.h"
 
-#include <fcntl.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include "client/lib/api.h"
+#include "proto/memfd.h"
 
 int memory_create(const char *name, uint64_t bytes, int *fd)
 {
-    /* No page is touched yet, so a size past the daemon's limits is refused at no cost. */
-    *fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    if (*fd < 0 || ftruncate(*fd, (off_t)bytes) != 0 ||
-        fcntl(*fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) != 0)
-        return api_fail_errno("cannot make shared memory");
-    return GPUIMG_OK;
+    *fd = memfd_of_size(name, bytes);
+    return *fd < 0 ? api_fail_errno("cannot make shared memory") : GPUIMG_OK;
 }
 
 int memory_map(int fd, uint64_t bytes, void **data)

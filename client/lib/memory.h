@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-/* Makes a memfd whose size is sealed. The caller closes `*fd`, even after a failure. */
+/* Makes a memfd whose size is sealed. `*fd` is -1 after a failure. */
 int memory_create(const char *name, uint64_t bytes, int *fd);
 
 int memory_map(int fd, uint64_t bytes, void **data);

@@ -3,10 +3,10 @@
 
 #include <errno.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "proto/clock.h"
+#include "proto/memfd.h"
 
 #define WIDTH 67
 #define HEIGHT 45
@@ -33,8 +33,8 @@ static int add_objects(struct client *client, const struct config *config,
         return error->code;
 
     struct buffer *buffer = NULL;
-    int fd = memfd_create("gpuimg-selftest", MFD_CLOEXEC);
-    if (fd < 0 || ftruncate(fd, 2 * FRAME_BYTES) != 0)
+    int fd = memfd_of_size("gpuimg-selftest", 2 * FRAME_BYTES);
+    if (fd < 0)
         error_format(error, GPUIMG_ERR_SYSTEM, "cannot make shared memory: %s", strerror(errno));
     else
         buffer_create(fd, 2 * FRAME_BYTES, backend, account, &client->broken, &buffer, error);

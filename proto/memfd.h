@@ -1,0 +1,13 @@
+/* Anonymous shared memory. Unlike /dev/shm, it is not limited to 64 MB in a container. */
+#ifndef PROTO_MEMFD_H
+#define PROTO_MEMFD_H
+
+#include <stdint.h>
+
+/*
+ * Makes a memfd whose size is sealed, or returns -1 with errno set. No page is touched yet, so a
+ * size past the daemon's limits is refused at no cost.
+ */
+int memfd_of_size(const char *name, uint64_t bytes);
+
+#endif
