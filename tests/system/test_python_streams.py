@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import threading
 
 import numpy as np
 import pytest
@@ -188,8 +189,11 @@ def test_streams_go_on_over_a_restart_and_a_client_returns_after_a_loss(start_da
     def camera():
         yield from frames[:10]
         daemon.kill()
+        # From another thread, since a job that needs a new buffer waits for the daemon.
+        restart = threading.Timer(0.1, daemon.start, kwargs={"wait": False})
+        restart.start()
         yield frames[10]
-        daemon.start(wait=False)
+        restart.join()
         yield from frames[11:]
 
     with gpuimg.Client(daemon.socket, reconnect=60) as patient:
