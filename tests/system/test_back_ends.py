@@ -1,4 +1,4 @@
-"""Float reductions give the same bits on every run, and on both back ends."""
+"""Random chains and float reductions give the same bits on both back ends, and on every run."""
 
 import contextlib
 
@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import harness
+from random_chains import CASES_PER_SEED, random_case, small_frames
 from reduce_reference import random_frames
 
 CHAINS = [
@@ -21,6 +22,15 @@ def cpu():
         runner = harness.Runner(daemon.start())
         with runner.client:
             yield runner
+
+
+@pytest.mark.gpu_only
+@pytest.mark.parametrize("seed", range(30))
+def test_random_chains_have_the_cpus_bits(gpu, cpu, seed):
+    rng = np.random.default_rng([4, seed])
+    for _ in range(CASES_PER_SEED):
+        case = random_case(cpu, rng, small_frames(rng, 6))
+        case.check(case.run(gpu, rng))
 
 
 def bits(runner, frames):

@@ -12,6 +12,7 @@ import gpuimg
 import harness
 import wire
 from gpuimg import Layout, _native
+from random_chains import CASES_PER_SEED, random_case, small_frames
 
 MIB = 1 << 20
 
@@ -180,3 +181,23 @@ def test_other_descriptors_are_not_taken_for_device_memory(daemon, kind):
         peer.fds += opened
         peer.hello()
         assert peer.ask(wire.request(wire.DEVICE_BUFFER_ADD, 1, 2 * MIB), opened[0]) < 0
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_random_chains_work_from_and_to_the_device(daemon, gpu, seed):
+    rng = np.random.default_rng([6, seed])
+    for _ in range(CASES_PER_SEED):
+        frames = small_frames(rng, 4)
+        if rng.random() < 0.5:  # aligned rows, on which kernels work in place
+            frames = frames.repeat(16, axis=2)[:, :, :160].copy()
+        case = random_case(gpu, rng, frames, longest=2)
+        with daemon.connect() as client:
+            plan = client.plan(case.chain, Layout.of(frames), case.tables)
+            source = client.device_buffer(frames.nbytes)
+            targets = [client.device_buffer(each.nbytes) for each in case.expected]
+            store(client, source, frames)
+            client.run(plan.job(source, *targets, frames=len(frames)))
+            case.check(
+                fetch(client, target, like.nbytes).view(like.dtype).reshape(like.shape)
+                for target, like in zip(targets, case.expected, strict=True)
+            )

@@ -1,77 +1,16 @@
 """Random chains on random layouts give the same bits however they are fused, tiled or batched."""
 
-import dataclasses
-
 import numpy as np
 import pytest
 
 import gpuimg
-import harness
-from random_chains import Dice
+from random_chains import CASES_PER_SEED, random_case, small_frames
 from resample_cases import SMALLEST_SLOT_BYTES, TYPES, noise, smallest_slots
-
-CASES_PER_SEED = 10
 
 
 @pytest.fixture(scope="module")
 def tiled(backend):
     yield from smallest_slots(backend)
-
-
-@dataclasses.dataclass
-class Case:
-    chain: str
-    frames: np.ndarray
-    tables: dict
-    expected: list  # for each branch, from running its operations one at a time
-
-    def run(self, runner, rng, frames=None):
-        """With random strides and offsets."""
-        frames = self.frames if frames is None else frames
-        in_padding, padding, offset = (int(n) for n in rng.choice([0, 0, 1, 5, 16], 3))
-        layout = harness.padded(gpuimg.Layout.of(frames), in_padding)
-        result = runner.run(self.chain, frames, self.tables, layout, padding=padding, offset=offset)
-        return result if isinstance(result, tuple) else (result,)
-
-    def check(self, results):
-        context = f"{self.chain} on {self.frames.dtype} {self.frames.shape}"
-        for result, expected in zip(results, self.expected, strict=True):
-            assert (result.shape, result.dtype) == (expected.shape, expected.dtype), context
-            same = bits(result) == bits(expected)
-            assert same.all(), f"{context} differs first at {np.argwhere(~same)[0]}"
-
-
-def bits(array):
-    """Which NaN comes of arithmetic on a NaN is the compiler's choice, so they all count as one."""
-    if array.dtype.kind == "f":
-        array = np.where(np.isnan(array), array.dtype.type("nan"), array)
-    return array.view(f"u{array.itemsize}")
-
-
-def random_steps(gpu, dice, frames, count):
-    texts = []
-    for _ in range(count):
-        text, tables = dice.operation(frames)
-        frames = gpu.run(text, frames, tables)
-        texts.append(text)
-    return texts, frames
-
-
-def random_case(gpu, rng, frames, longest=4):
-    dice = Dice(rng)
-    branches = dice.pick(0, 0, 1, 2, 3, 4)
-    texts, trunk = random_steps(gpu, dice, frames, dice.between(0 if branches else 2, longest))
-    ends = [random_steps(gpu, dice, trunk, dice.between(1, 2)) for _ in range(branches)]
-    if ends:
-        texts.append("{ " + " ; ".join(" ! ".join(end) for end, _ in ends) + " }")
-    return Case(" ! ".join(texts), frames, dice.tables, [end for _, end in ends] or [trunk])
-
-
-def small_frames(rng, most_frames):
-    width, height = (int(rng.integers(1, rng.choice([4, 40, 140]))) for _ in range(2))
-    dtype = rng.choice([*TYPES, np.uint8, np.uint16, np.float32])
-    channels, count = rng.choice([1, 1, 2, 3, 4]), rng.integers(1, most_frames, endpoint=True)
-    return noise(rng, dtype, width, height, channels, count)
 
 
 def frames_larger_than_a_slot(rng):

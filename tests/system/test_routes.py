@@ -9,8 +9,10 @@ import harness
 from arrays import noise
 from clients import Rotation, paused
 from gpuimg import Layout
+from random_chains import random_case
 
 ROUTE_TRIALS = 12  # jobs after which a plan has tried every route
+LONE_FRAME_BYTES = 1_200_000  # enough for bands
 
 
 def pooled(frames):
@@ -153,3 +155,23 @@ def test_a_batch_leaves_out_cancelled_expired_and_padded_jobs(daemon):
         assert [place for place in range(8) if not rotation.is_right(place)] == [2, 4, 6]
         expected = np.rot90(rotation.source.bytes.reshape(8, 32, 32)[6], -1)
         assert np.array_equal(wide.bytes.reshape(32, 48), np.pad(expected, ((0, 0), (0, 16))))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_random_chains_give_the_same_bits_on_every_route(daemon, gpu, seed):
+    rng = np.random.default_rng([5, seed])
+    dtype, channels = np.dtype(rng.choice(["u1", "u2", "f4"])), rng.choice([1, 1, 3, 4])
+    width = 16 * int(rng.integers(20, 60)) + int(rng.choice([0, 0, 3]))
+    height = LONE_FRAME_BYTES // (width * channels * dtype.itemsize)
+    case = random_case(gpu, rng, noise(rng, (1, height, width, channels), dtype), longest=2)
+    layout = Layout.of(case.frames)
+    with daemon.connect() as client:
+        plan = client.plan(case.chain, layout, case.tables)
+        source = client.buffer(layout.nbytes())
+        source.frames(layout)[...] = case.frames
+        targets = [(client.buffer(out.nbytes()), out) for out in plan.outputs]
+        for _ in range(ROUTE_TRIALS):
+            for target, _ in targets:
+                target.bytes[:] = harness.GUARD
+            client.run(plan.job(source, *(target for target, _ in targets)))
+            case.check([harness.take_guarded(target, out, 1, 0) for target, out in targets])
