@@ -1,10 +1,10 @@
 /*
- * The point stage's source for a selection of channels. A run is four samples of the output,
- * whatever pixels they belong to, so stores are whole for any channel count. Each sample is loaded
- * by itself: a warp's loads share cache lines, so memory is still read once.
+ * The point stage's sources for a selection of channels. A run is four samples of the output,
+ * whatever pixels they belong to, so stores are whole for any channel count.
  */
 #include "kernels/pixel/point.cuh"
 
+/* Loads each sample by itself. A warp's loads share cache lines, so memory is still read once. */
 template <class T> struct channels_source {
     using sample = T;
     static constexpr int INPUT_BYTES = sizeof(point_run<T>);
@@ -68,8 +68,46 @@ template <class T> struct channels_source {
     }
 };
 
+/* For one channel of u8. A word of input holds all that `out_channels` neighbouring runs need. */
+struct spread_source {
+    using sample = uint8_t;
+    static constexpr int INPUT_BYTES = sizeof(point_run<sample>);
+
+    plane in;
+    divisor out_channels;
+    /* For each of those runs: its filled bytes, and how __byte_perm merges them with the word. */
+    uint32_t fills[GPUIMG_MAX_CHANNELS], picks[GPUIMG_MAX_CHANNELS];
+
+    template <class Walk>
+    static spread_source of(const point *steps, const stage_io *io, Walk cells)
+    {
+        const int channels = io->out.channels;
+        spread_source source = {
+            cells.plane_of(view_under_output(io)), divisor::of(channels), {}, {}};
+        for (int at = 0; at < channels * POINT_RUN; at++) {
+            const int run = at / POINT_RUN, byte = at % POINT_RUN, channel = at % channels;
+            const bool filled = steps->selection.from[channel] == CHANNEL_FILLED;
+            source.fills[run] |= (uint32_t)(sample)steps->selection.fill[channel] << 8 * byte;
+            source.picks[run] |= (filled ? POINT_RUN + byte : at / channels) << 4 * byte;
+        }
+        return source;
+    }
+
+    template <int ITEMS> DEVICE_FN void load(cell at, point_run<sample> (&runs)[ITEMS]) const
+    {
+        uint32_t phase;
+        at.run = (uint32_t)out_channels.divide(at.run, &phase);
+        load_cell(in, at, runs);
+#pragma unroll
+        for (point_run<sample> &run : runs)
+            run.words[0] = __byte_perm(run.words[0], fills[phase], picks[phase]);
+    }
+};
+
 void channels_cuda(const point *steps, const stage_io *io, void *stream)
 {
+    if (io->in.type == GPUIMG_U8 && io->in.channels == 1)
+        return launch_point<spread_source>(steps, io, stream);
     with_sample(io->in.type, [&](auto zero) {
         launch_point<channels_source<decltype(zero)>>(steps, io, stream);
     });

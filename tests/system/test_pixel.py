@@ -67,11 +67,22 @@ def test_channels_between_all_counts(gpu, rng, name):
 
 @pytest.mark.sanitize
 @pytest.mark.parametrize("name", ["u8", "u16", "f64"])
-@pytest.mark.parametrize(("count", "words"), [(3, "2,1,0"), (4, "3"), (1, "0,0,0,max")])
+@pytest.mark.parametrize(
+    ("count", "words"), [(3, "2,1,0"), (4, "3"), (1, "0,0,0,max"), (1, "0,zero,0")]
+)
 def test_channels_any_shape(gpu, rng, name, count, words):
     for shape in SHAPES:
         frames = random_frames(rng, name, (*shape, count))
         assert_same_bits(gpu.run(f"channels {words}", frames), ref.channels(frames, words))
+
+
+@pytest.mark.parametrize("words", ["0,0", "0,0,0", "max,0,0", "0,zero,0,max"])
+def test_one_channel_spreads_in_tiles_and_before_other_steps(gpu, tiled, rng, words):
+    frames = random_frames(rng, "u8", (2, 301, 403, 1))
+    spread = ref.channels(frames, words)
+    assert_same_bits(tiled.run(f"channels {words}", frames), spread)
+    scaled = gpu.run(f"channels {words} ! convert f32 scale=0.25", frames[:, :, :400])
+    assert_same_bits(scaled, ref.convert(spread[:, :, :400], "f32", 0.25))
 
 
 def test_blue_filter(gpu):
