@@ -12,14 +12,15 @@ template <int SAMPLES> struct divider {
     run<SAMPLES * sizeof(float)> darks[1], spans[1]; /* as load_cell gives them */
     float reciprocals[SAMPLES];
 
-    /* False if these entries need true divisions. */
-    DEVICE_FN bool prepare()
+    /* False if these entries need true divisions, or could turn a T into more than `most`. */
+    template <class T> DEVICE_FN bool prepare(float most)
     {
         const auto moderate = [](float value) { return value > 0x1p-30F && value < 0x1p30F; };
         bool usable = true;
 #pragma unroll
         for (int i = 0; i < SAMPLES; i++)
-            usable &= moderate(span(i)) & (moderate(fabsf(dark(i))) | (dark(i) == 0));
+            usable &= moderate(span(i)) & (moderate(fabsf(dark(i))) | (dark(i) == 0)) &
+                      ((1 << 8 * sizeof(T)) + fabsf(dark(i)) < most * span(i));
 #pragma unroll
         for (int i = 0; i < SAMPLES; i++) {
             float rough;

@@ -17,8 +17,11 @@ static_assert(FLATFIELD_ROW_SAMPLES % POINT_RUN == 0, "runs must not leave the t
 
 template <class T> using point_run = run<POINT_RUN * sizeof(T)>;
 
+/* A sum with this has no bits left for a fraction, and the whole number in its low word. */
+constexpr double ROUNDER = 0x1.8p52;
+
 /* What follows the source. Each is a kernel of its own, so that it has only its own registers. */
-enum class point_work { NONE, CONVERT, CORRECT };
+enum class point_work { NONE, CONVERT, CORRECT, NARROW };
 
 /* As flatfield_table_type. */
 template <class T>
@@ -37,7 +40,7 @@ constexpr int CORRECT_BATCH = 2;
 struct point_planes {
     plane out, dark, span;
     int32_t out_type;
-    bool narrows; /* the steps and the walk suit correct_and_narrow */
+    float most_narrowed; /* a corrected value up to this size still fits an int once converted */
 };
 
 template <class T, class Real, int ITEMS>
@@ -48,12 +51,9 @@ static DEVICE_FN void store_results(const plane &out, const cell &at,
 #pragma unroll
     for (int item = 0; item < ITEMS; item++) {
         point_run<T> results;
-        if constexpr (std::is_same_v<Real, int32_t>)
-            results = saturated<T>(values[item]);
-        else
 #pragma unroll
-            for (int i = 0; i < POINT_RUN; i++)
-                results.put(i, to_result<T>(values[item][i]));
+        for (int i = 0; i < POINT_RUN; i++)
+            results.put(i, to_result<T>(values[item][i]));
         writer.store(item, results);
     }
 }
@@ -95,7 +95,6 @@ static DEVICE_FN void correct(const point_planes &planes, const cell &at,
 template <int ITEMS>
 static DEVICE_FN void round_to(int32_t type, double (&values)[ITEMS][POINT_RUN])
 {
-    constexpr double ROUNDER = 0x1.8p52; /* a sum with it has no bits left for a fraction */
     if (type == GPUIMG_F32) {
         each_sample<ITEMS>([&](int item, int i) { values[item][i] = (float)values[item][i]; });
     } else if (type != GPUIMG_F64) {
@@ -169,56 +168,98 @@ static DEVICE_FN void compute_in_batches(const point &steps, const point_planes 
     }
 }
 
-/*
- * From 8 or 16 bits to 8 or 16 bits, so few bytes move that arithmetic sets the pace. This takes a
- * whole cell at once, if its items share their table entries and one conversion follows. No value
- * is a NaN, and the stores need no help from the rest of the warp.
- */
-template <class T, int ITEMS>
-static DEVICE_FN void correct_and_narrow(const conversion &step, const plane &out, const cell &at,
-                                         const divider<POINT_RUN> &entries,
-                                         const point_run<T> (&raw)[ITEMS])
+/* Saturates a run of whole numbers to an 8- or 16-bit type, and stores it. */
+static DEVICE_FN void store_saturated(int32_t type, uint8_t *to, const int32_t (&wholes)[POINT_RUN])
 {
-    int32_t wholes[ITEMS][POINT_RUN];
-    each_sample<ITEMS>([&](int item, int i) {
-        const float corrected = entries.correct(i, raw[item].template get<T>(i));
-        wholes[item][i] = __double2int_rn(conversion_apply(&step, corrected));
-    });
-    if (step.type == GPUIMG_U8)
-        store_results<uint8_t>(out, at, wholes);
-    else if (step.type == GPUIMG_U16)
-        store_results<uint16_t>(out, at, wholes);
-    else if (step.type == GPUIMG_I8)
-        store_results<int8_t>(out, at, wholes);
+    if (type == GPUIMG_U8)
+        saturated<uint8_t>(wholes).store_piece(0, to);
+    else if (type == GPUIMG_U16)
+        saturated<uint16_t>(wholes).store_piece(0, to);
+    else if (type == GPUIMG_I8)
+        saturated<int8_t>(wholes).store_piece(0, to);
     else
-        store_results<int16_t>(out, at, wholes);
+        saturated<int16_t>(wholes).store_piece(0, to);
+}
+
+/*
+ * From 8 or 16 bits to 8 or 16 bits, so few bytes move that instructions set the pace. A cell's
+ * items share their table entries here, and one conversion follows.
+ */
+template <class Source, int ITEMS>
+static DEVICE_FN void correct_and_narrow(const Source &source, const conversion &step,
+                                         const point_planes &planes, const cell &at)
+{
+    using T = typename Source::sample;
+    point_run<T> raw[ITEMS];
+    divider<POINT_RUN> entries;
+    load_cell(planes.dark, at, entries.darks);
+    load_cell(planes.span, at, entries.spans);
+    source.load(at, raw);
+
+    const auto quickly = [&](int i, T sample) {
+        return __double2loint(conversion_apply(&step, entries.correct(i, sample)) + ROUNDER);
+    };
+    const auto carefully = [&](int i, T sample) {
+        const float corrected = flatfield_narrow(sample, entries.dark(i), entries.span(i));
+        const double value = conversion_apply(&step, corrected);
+        return isnan(value) ? 0 : __double2int_rn(value);
+    };
+    uint8_t *to = planes.out.data + planes.out.offset(at, POINT_RUN * sample_bytes(step.type));
+    const auto narrow = [&](int item, const point_run<T> &samples, auto whole) {
+        int32_t wholes[POINT_RUN];
+#pragma unroll
+        for (int i = 0; i < POINT_RUN; i++)
+            wholes[i] = whole(i, samples.template get<T>(i));
+        if (at.has(item))
+            store_saturated(step.type, to, wholes);
+        to += planes.out.item_stride;
+    };
+
+    if (entries.prepare<T>(planes.most_narrowed)) {
+#pragma unroll
+        for (int item = 0; item < ITEMS; item++)
+            narrow(item, raw[item], quickly);
+        return;
+    }
+#pragma unroll 1
+    for (int item = 0; item < ITEMS; item++) {
+        narrow(item, raw[0], carefully);
+#pragma unroll
+        for (int later = 1; later < ITEMS; later++)
+            raw[later - 1] = raw[later];
+    }
+}
+
+/* The blocks that a multiprocessor should hold at once, which bounds a thread's registers. */
+static constexpr int resident_blocks(point_work work)
+{
+#if __CUDA_ARCH__ >= 800 /* older ones have room for four at most */
+    if (work == point_work::NARROW)
+        return 5;
+#endif
+    return work == point_work::CORRECT ? 3 : 4;
 }
 
 template <class Source, point_work WORK, int ITEMS>
-static __global__ void __launch_bounds__(WALK_THREADS, WORK == point_work::CORRECT ? 3 : 4)
+static __global__ void __launch_bounds__(WALK_THREADS, resident_blocks(WORK))
     point_kernel(const __grid_constant__ Source source, const __grid_constant__ point steps,
                  const point_planes planes, const walk<ITEMS> cells)
 {
     using T = typename Source::sample;
     cells.each([&](const cell &at) {
-        point_run<T> raw[ITEMS];
-        divider<POINT_RUN> entries;
-        constexpr bool MAY_NARROW = WORK == point_work::CORRECT && sizeof(T) <= 2;
-        if (MAY_NARROW && planes.narrows) {
-            load_cell(planes.dark, at, entries.darks);
-            load_cell(planes.span, at, entries.spans);
-        }
-        source.load(at, raw);
-        if constexpr (MAY_NARROW)
-            if (planes.narrows && entries.prepare())
-                return correct_and_narrow<T>(steps.conversions[0], planes.out, at, entries, raw);
-        if constexpr (WORK != point_work::NONE) {
-            compute_in_batches<T, WORK>(steps, planes, at, raw);
+        if constexpr (WORK == point_work::NARROW) {
+            correct_and_narrow<Source, ITEMS>(source, steps.conversions[0], planes, at);
         } else {
-            const auto writer = writer_for<sizeof(point_run<T>)>(planes.out, at);
+            point_run<T> raw[ITEMS];
+            source.load(at, raw);
+            if constexpr (WORK == point_work::NONE) {
+                const auto writer = writer_for<sizeof(point_run<T>)>(planes.out, at);
 #pragma unroll
-            for (int item = 0; item < ITEMS; item++)
-                writer.store(item, raw[item]);
+                for (int item = 0; item < ITEMS; item++)
+                    writer.store(item, raw[item]);
+            } else {
+                compute_in_batches<T, WORK>(steps, planes, at, raw);
+            }
         }
     });
 }
@@ -239,10 +280,11 @@ static void launch_point_as(const point *steps, const stage_io *io, void *stream
     const auto table_plane = [&](const uint8_t *table) {
         return table ? cells.plane_of(flatfield_view(tables, table, type, &io->out)) : plane{};
     };
-    const bool narrows = across_frames && tables->span && steps->conversion_count == 1 &&
-                         sample_bytes(io->out.type) <= 2;
+    const conversion &step = steps->conversions[0];
+    const double most = (0x1p30 - fabs(step.offset)) / fabs(step.scale);
     const point_planes planes = {cells.plane_of(io->out), table_plane(tables->dark),
-                                 table_plane(tables->span), io->out.type, narrows};
+                                 table_plane(tables->span), io->out.type,
+                                 (float)std::clamp(most, 0.0, 0x1p90)};
     const int threads = block_threads(io, WALK_THREADS);
     const unsigned blocks =
         grid_blocks(io, cells.blocks(threads), threads * ITEMS * Source::INPUT_BYTES);
@@ -253,6 +295,10 @@ static void launch_point_as(const point *steps, const stage_io *io, void *stream
 template <class Source>
 static void launch_point(const point *steps, const stage_io *io, void *stream)
 {
+    if constexpr (sizeof(typename Source::sample) <= 2)
+        if (steps->flatfield.span && steps->conversion_count == 1 &&
+            sample_bytes(io->out.type) <= 2 && io->frames >= point_items<Source>)
+            return launch_point_as<Source, point_work::NARROW>(steps, io, stream);
     if (steps->flatfield.dark)
         launch_point_as<Source, point_work::CORRECT>(steps, io, stream);
     else if (steps->conversion_count)

@@ -16,6 +16,7 @@ CHAINS = {
     "bin 10": lambda frames: frames.nbytes / 100,
     "project max": lambda frames: frames[0].nbytes,
     "project mean": lambda frames: frames[0].size * 4,
+    "project sum": lambda frames: frames[0].size * 8,
     "project max axis=y": lambda frames: frames[:, 0].nbytes,
     "project sum axis=y": lambda frames: frames[:, 0].size * 8,
     "project max axis=x": lambda frames: frames[:, :, 0].nbytes,

@@ -62,8 +62,8 @@ def test_flatfield_and_narrowing_round_like_a_true_division(gpu, rng, name, resu
     dark, flat = (table.reshape(frames[:1].shape) for table in (dark, flat))
     with np.errstate(all="ignore"):
         corrected = np.where(flat - dark > 0, (frames - dark) / (flat - dark), 0)
-    # The second conversion shows the last bits of the quotients that lie just above 1.
-    for scale, offset in [(50, 0.5), (2**23, -(2**23)), (1e308, 0)]:
+    # The middle conversions show the last bits of the quotients that lie just above 1.
+    for scale, offset in [(50, 0.5), (2**19, -(2**19)), (2**23, -(2**23)), (1e308, 0), (1, 5e9)]:
         chain = f"{FLATFIELD} ! convert {result} scale={scale} offset={offset}"
         got = gpu.run(chain, frames, tables={"dark": dark, "flat": flat})
         assert_same_bits(got, ref.convert(corrected, result, scale, offset))
