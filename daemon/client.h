@@ -46,6 +46,7 @@ struct client {
     uint64_t drain_limit;
     double service; /* the scheduler's measure of what it has had */
     uint64_t last_arrived, last_finished;
+    bool pauses;          /* its latest job came after a rest, and crosses the link in one part */
     uint64_t patience_ns; /* how long the scheduler waits for its next job */
     _Atomic uint64_t queued;
 };

@@ -5,6 +5,9 @@
  *
  * A client that sends its next job as soon as the last is done is seldom waiting when the choice is
  * made. So that it gets its share too, the others may only run a little ahead of it.
+ *
+ * Clients that pause between jobs want less than their share, and differ in service only by chance.
+ * Among themselves they go in order of arrival, which gives the shortest worst wait.
  */
 #include "daemon/engine/scheduler.h"
 
@@ -52,16 +55,32 @@ static bool goes_before(const struct client *a, const struct client *b)
     return is_high(a) != is_high(b) ? is_high(a) : a->service < b->service;
 }
 
-/* Only a client that can keep the link busy by itself is worth leaving it idle for. */
 void scheduler_note_arrival(const struct job *job, uint64_t now)
 {
     struct client *client = job->client;
     const uint64_t patience =
         min64((int64_t)(job->link_bytes / LINK_BYTES_PER_NS / 2), MAX_LEAD_NS);
     const bool prompt = now - client->last_finished < patience;
-    const bool large = job->link_bytes > MEDIUM_JOB_BYTES && !job->plan->has_passes;
-    client->patience_ns = prompt && large && !job->on_device ? patience : 0;
+    /* Only a client that can keep the link busy by itself is worth leaving it idle for. */
+    const bool large =
+        job->link_bytes > MEDIUM_JOB_BYTES && !job->plan->has_passes && !job->on_device;
+    client->patience_ns = large && prompt ? patience : 0;
+    client->pauses = large && !prompt && client->published == job->number && job->whole;
     client->last_arrived = now;
+}
+
+/* Of the clients that pause as `best` does, the one that has waited longest. */
+static struct client *first_to_arrive(struct client *clients, struct client *best,
+                                      const struct pipeline *pipeline)
+{
+    struct client *first = best;
+    for (struct client *client = clients; client; client = client->next)
+        if (client->waiting && client->pauses && client->priority == best->priority &&
+            client->last_arrived < first->last_arrived &&
+            client->service < best->service + MAX_CREDIT_NS + MAX_LEAD_NS &&
+            pipeline_has_slot(pipeline, client->waiting))
+            first = client;
+    return first;
 }
 
 static bool is_expected(const struct client *client, uint64_t now)
@@ -122,6 +141,8 @@ struct job *scheduler_pick(struct scheduler *scheduler, struct client *clients,
         if ((!best || goes_before(client, best)) && pipeline_has_slot(pipeline, client->waiting))
             best = client;
     }
+    if (best && best->pauses)
+        best = first_to_arrive(clients, best, pipeline);
     if (!best || !pipeline_link_takes(pipeline, best->waiting))
         return NULL;
     scheduler->holding = must_yield(clients, best, now);
