@@ -59,7 +59,7 @@ struct gpuimg_options {
     int32_t priority;     /* a gpuimg_priority */
     int32_t timeout_ms;   /* for each answer from the daemon; default 30 s */
     int32_t reconnect_ms; /* how long a dead daemon may take to return; default 10 s; < 0: never */
-    int32_t spin_us; /* polling before a wait sleeps; default 250, on several cores; < 0: none */
+    int32_t spin_us;      /* polling before a wait sleeps; default 0 to 750, by cores; < 0: none */
     uint32_t reserved;
 };
 

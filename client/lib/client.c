@@ -16,6 +16,8 @@
 #define DEFAULT_TIMEOUT_MS 30000
 #define DEFAULT_RECONNECT_MS 10000
 #define DEFAULT_SPIN_US 250
+#define AMPLE_CORES 8
+#define AMPLE_SPIN_US 750
 #define BACKLOG_RETRY_US 2000
 
 /* A request that this many daemons in a row die on is probably what kills them. */
@@ -31,12 +33,15 @@ int client_check(const gpuimg_client *client)
     return GPUIMG_OK;
 }
 
-/* On a single core, polling would only keep whoever does the work from running. */
+/*
+ * Waking from sleep adds tens of microseconds, so with cores to spare a wait polls for as long as a
+ * few other clients' frames take. On a single core it would only keep the daemon from running.
+ */
 static int default_spin_us(void)
 {
-    cpu_set_t cores;
-    const bool single = sched_getaffinity(0, sizeof cores, &cores) == 0 && CPU_COUNT(&cores) == 1;
-    return single ? -1 : DEFAULT_SPIN_US;
+    cpu_set_t set;
+    const int cores = sched_getaffinity(0, sizeof set, &set) == 0 ? CPU_COUNT(&set) : AMPLE_CORES;
+    return cores == 1 ? -1 : cores < AMPLE_CORES ? DEFAULT_SPIN_US : AMPLE_SPIN_US;
 }
 
 static int apply_options(gpuimg_client *client, const struct gpuimg_options *options)
