@@ -40,7 +40,8 @@ static void arrive(int index, uint64_t service_us, uint64_t unfinished)
                                      .link_bytes = FRAME_BYTES,
                                      .whole = true};
     client->waiting = &scene.jobs[index];
-    client->admitted = client->queued = unfinished + 1;
+    client->admitted = unfinished + 1;
+    client->queued = client->admitted;
     client->service = (double)(service_us * NS_PER_US);
     scene.now += NS_PER_US;
     scheduler_note_arrival(client->waiting, scene.now);
