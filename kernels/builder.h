@@ -40,6 +40,9 @@ struct error *builder_error(struct builder *builder);
 /* The frames that reach the operation. */
 struct shape builder_shape(const struct builder *builder);
 
+/* Whether the stages will run on the CPU. It may decide how work is cut, but never a result. */
+bool builder_is_host(const struct builder *builder);
+
 /* The table that an argument names, or NULL if it was not given. */
 const struct table *builder_table(const struct builder *builder, const struct op_call *call,
                                   int param);

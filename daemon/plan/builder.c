@@ -38,6 +38,11 @@ struct shape builder_shape(const struct builder *builder)
     return plan_array_shape(builder->plan, builder->current);
 }
 
+bool builder_is_host(const struct builder *builder)
+{
+    return builder->plan->backend->is_host;
+}
+
 const struct table *builder_table(const struct builder *builder, const struct op_call *call,
                                   int param)
 {

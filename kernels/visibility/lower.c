@@ -20,6 +20,11 @@
 /* Past this, passes get longer instead, since even an idle one costs some microseconds. */
 #define MOST_SWEEPS 16384
 
+/* The CPU has one worker, so the same work takes it many more passes. Each has at least a viewer.
+ */
+#define HOST_PASS_STEPS (1 << 26)
+#define MOST_HOST_PASSES (1 << 18)
+
 /* Maps up to this size need no passes, so that many frames of them can share a run. */
 #define SMALL_MAP_POINTS (64 * 64)
 
@@ -119,7 +124,7 @@ static int plan_walls(struct builder *builder, const struct op_call *call, struc
 
 /* The passes suit the hardest map of this size. An easy one is done early, and the rest are idle.
  */
-static void plan_passes(struct visibility *plan)
+static void plan_passes(struct visibility *plan, bool on_host)
 {
     const int64_t points = plan->orientations[0].columns * plan->orientations[0].rows;
     const int64_t cone_steps = points / POINTS_PER_STEP + plan->walls / CONES + 1;
@@ -127,6 +132,10 @@ static void plan_passes(struct visibility *plan)
     const int64_t worker_steps = ceil_div(points * CONES, plan->workers) * cone_steps;
     plan->sweeps = min64(ceil_div(worker_steps, PASS_STEPS), MOST_SWEEPS);
     plan->passes = plan->sweeps + (plan->sweeps > 1 || points > SMALL_MAP_POINTS);
+    if (on_host) {
+        const int64_t wanted = points * CONES * cone_steps / HOST_PASS_STEPS;
+        plan->passes = max64(plan->passes, min64(wanted, min64(points, MOST_HOST_PASSES)));
+    }
 
     plan->worker_bytes = QUEUE_BYTES;
     if (plan->sweeps > 1) {
@@ -145,7 +154,7 @@ static int lower_visibility(struct builder *builder, const struct op_call *call)
                                                         : plan_mask(builder, call, &plan);
     if (status)
         return status;
-    plan_passes(&plan);
+    plan_passes(&plan, builder_is_host(builder));
 
     const struct shape out = {plan.fraction ? GPUIMG_F32 : GPUIMG_U32, 1,
                               plan.orientations[0].columns, plan.orientations[0].rows};
