@@ -30,7 +30,7 @@ CHARTED = [
 
 
 def number(value):
-    return f"{float(f'{value:.4g}'):,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
+    return f"{float(f'{value:.4g}'):,.0f}" if abs(value) >= 999.5 else f"{value:.3g}"
 
 
 def table(rows):
@@ -57,7 +57,7 @@ def draw(rows, device, path):
     colours = ["#2a7ab0" if gain >= 1 else "#c0562f" for gain in gains]
     axes.barh(labels, [gain - 1 for gain in gains], left=1, color=colours)
     for line, gain in enumerate(gains):
-        axes.text(max(gain, 1) * 1.06, line, f"{gain:.3g}", va="center")
+        axes.text(max(gain, 1) * 1.06, line, number(gain), va="center")
     axes.axvline(1, color="black", linewidth=0.8)
     axes.set(xscale="log", xlim=(0.8, 2 * max(gains)), title=device)
     axes.set_xlabel("times the speed of the baseline, in the same run")
