@@ -38,7 +38,7 @@ static void collapse_frames(const struct project *project, const struct stage_io
         project_state_of(project->fold, type, in->width * in->channels, in->height);
     struct state_place places[CPU_COLUMNS];
     union total totals[CPU_COLUMNS] = {{0}};
-    for (int64_t i = 0; i < count; i++) {
+    for (int64_t i = 0; io->state && i < count; i++) {
         places[i] = project_state_place(&state, type, y, first + i);
         if (io->prior_frames)
             totals[i] = project_state_load(&state, type, io->state, places[i], io->prior_frames);
