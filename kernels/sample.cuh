@@ -5,6 +5,7 @@
 #include <cuda_runtime.h>
 #include <type_traits>
 
+#include "kernels/device.cuh"
 #include "kernels/sample.h"
 
 /* Calls `body` with a zero of the type: `with_sample(type, [&](auto zero) { decltype(zero) ... })`.

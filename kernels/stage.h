@@ -27,6 +27,7 @@
 #define CUDA_LAUNCHER(function) NULL
 #endif
 
+#define WARP_LANES 32
 #define ROW_ALIGNMENT 16      /* bytes */
 #define TILE_ALIGNMENT 16     /* pixels */
 #define MAX_PART_FRAMES 65535 /* so frames fit a CUDA grid's y or z */

@@ -12,9 +12,6 @@ template <class T> constexpr int RUN = sizeof(T) <= 2 ? 8 : 16 / sizeof(T);
 template <class T> constexpr int ROWS = sizeof(T) <= 2 ? 4 : 2;
 template <class T> using real_for = std::conditional_t<sizeof(T) <= 2, float, double>;
 
-/* Adding this to a smaller float rounds it half to even, and leaves it in the low bits. */
-constexpr float ROUNDER = 0x1.8p23f;
-
 template <class T> struct mosaic_row {
     run<MARGIN * sizeof(T)> left, right;
     run<RUN<T> * sizeof(T)> middle;
@@ -47,7 +44,7 @@ template <class T> struct mosaic_row {
                                       : right.template get<T>(x - RUN<T>);
         /* The conversion instruction has an eighth of the adder's throughput. */
         if constexpr (sizeof(T) <= 2)
-            return __int_as_float(__float_as_int(ROUNDER) + sample) - ROUNDER;
+            return __int_as_float(__float_as_int(WHOLE_FLOAT) + sample) - WHOLE_FLOAT;
         else
             return sample;
     }
@@ -60,7 +57,7 @@ static DEVICE_FN void put_rounded(run<BYTES> &pixels, int index, real_for<T> val
         constexpr float count = 1 << 8 * sizeof(T), least = std::is_signed_v<T> ? -count / 2 : 0;
         if (CLAMP)
             value = fminf(fmaxf(value, least), least + count - 1);
-        pixels.template put_bits<sizeof(T)>(index, __float_as_uint(value + ROUNDER));
+        pixels.template put_bits<sizeof(T)>(index, __float_as_uint(value + WHOLE_FLOAT));
     } else {
         pixels.put(index, to_result<T>(value));
     }

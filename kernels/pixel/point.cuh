@@ -17,9 +17,6 @@ static_assert(FLATFIELD_ROW_SAMPLES % POINT_RUN == 0, "runs must not leave the t
 
 template <class T> using point_run = run<POINT_RUN * sizeof(T)>;
 
-/* A sum with this has no bits left for a fraction, and the whole number in its low word. */
-constexpr double ROUNDER = 0x1.8p52;
-
 /* What follows the source. Each is a kernel of its own, so that it has only its own registers. */
 enum class point_work { NONE, CONVERT, CORRECT, NARROW };
 
@@ -104,7 +101,7 @@ static DEVICE_FN void round_to(int32_t type, double (&values)[ITEMS][POINT_RUN])
             value = isnan(value) ? 0 : value;
             value = value < low ? low : value;
             value = value > high ? high : value;
-            value = value + ROUNDER - ROUNDER;
+            value = value + WHOLE_DOUBLE - WHOLE_DOUBLE;
         });
     }
 }
@@ -197,7 +194,7 @@ static DEVICE_FN void correct_and_narrow(const Source &source, const conversion 
     source.load(at, raw);
 
     const auto quickly = [&](int i, T sample) {
-        return __double2loint(conversion_apply(&step, entries.correct(i, sample)) + ROUNDER);
+        return __double2loint(conversion_apply(&step, entries.correct(i, sample)) + WHOLE_DOUBLE);
     };
     const auto carefully = [&](int i, T sample) {
         const float corrected = flatfield_narrow(sample, entries.dark(i), entries.span(i));

@@ -4,8 +4,6 @@
 
 #include "kernels/sample.cuh"
 
-#define DEVICE_FN __device__ __forceinline__
-
 /* Every index must be a constant once loops are unrolled, or the words leave the registers. */
 template <int BYTES> struct run {
     /* A run moves to and from memory in the widest pieces that its size keeps aligned. */

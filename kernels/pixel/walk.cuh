@@ -12,7 +12,6 @@
 #include "kernels/grid.cuh"
 #include "kernels/pixel/run.cuh"
 
-constexpr int WARP = 32;
 constexpr int WALK_THREADS = 256;
 
 /* Divides by a multiplication. */
@@ -154,7 +153,7 @@ template <int BYTES> struct cell_writer {
 
     DEVICE_FN cell_writer(const plane &to, const cell &at, void *block_staging)
         : item_stride(to.item_stride),
-          staging((uint8_t *)block_staging + threadIdx.x / WARP * WARP * STAGING)
+          staging((uint8_t *)block_staging + threadIdx.x / WARP_LANES * WARP_LANES * STAGING)
     {
         const int64_t offset = to.offset(at, BYTES);
         if constexpr (PIECES == 1) {
@@ -163,11 +162,11 @@ template <int BYTES> struct cell_writer {
         } else {
 #pragma unroll
             for (int turn = 0; turn < PIECES; turn++) {
-                const int piece = turn * WARP + threadIdx.x % WARP;
+                const int piece = turn * WARP_LANES + threadIdx.x % WARP_LANES;
                 const int owner = piece / PIECES, within = piece % PIECES * PIECE;
-                const int room = __shfl_sync(~0U, to.room(at, BYTES), owner);
-                const uint32_t owner_live = __shfl_sync(~0U, at.live, owner);
-                targets[turn] = to.data + __shfl_sync(~0U, offset, owner) + within;
+                const int room = __shfl_sync(ALL_LANES, to.room(at, BYTES), owner);
+                const uint32_t owner_live = __shfl_sync(ALL_LANES, at.live, owner);
+                targets[turn] = to.data + __shfl_sync(ALL_LANES, offset, owner) + within;
                 live[turn] = within < room ? owner_live : 0;
             }
         }
@@ -176,7 +175,7 @@ template <int BYTES> struct cell_writer {
     DEVICE_FN void store(int item, run<BYTES> samples) const
     {
         if constexpr (PIECES > 1) {
-            const int lane = threadIdx.x % WARP;
+            const int lane = threadIdx.x % WARP_LANES;
             __syncwarp();
 #pragma unroll
             for (int piece = 0; piece < PIECES; piece++)
@@ -184,7 +183,7 @@ template <int BYTES> struct cell_writer {
             __syncwarp();
 #pragma unroll
             for (int turn = 0; turn < PIECES; turn++)
-                samples.load_piece(turn, staging + (turn * WARP + lane) * PIECE);
+                samples.load_piece(turn, staging + (turn * WARP_LANES + lane) * PIECE);
         }
 #pragma unroll
         for (int turn = 0; turn < PIECES; turn++)

@@ -9,9 +9,6 @@
 #include "kernels/reduce/total.h"
 #include "kernels/sample.cuh"
 
-#define DEVICE_FN __device__ __forceinline__
-
-constexpr unsigned ALL_LANES = 0xffffffff;
 constexpr int VECTOR_WORDS = VECTOR_BYTES / 4;
 
 /* Loads that a thread starts before it uses the first. */

@@ -11,7 +11,6 @@
 
 /* What a GPU thread loads at once. The orders of summation are built on it. */
 #define VECTOR_BYTES ROW_ALIGNMENT
-#define WARP_LANES 32
 
 enum fold { FOLD_MAX, FOLD_MIN, FOLD_SUM };
 

@@ -29,7 +29,7 @@ read_directly(const warp &warp, const stage_io &io, const value_words &value,
         corners[p] = y * io.in.row_stride + (int64_t)x * own::PIXEL;
     }
     const unsigned lanes = writer<T, CHANNELS>::whole_teams(inside);
-    if (lanes >> threadIdx.x % LANES & 1) {
+    if (lanes >> threadIdx.x % WARP_LANES & 1) {
         writer<T, CHANNELS> out(io.out, frame, lanes);
         const uint8_t *source = view_row(&io.in, frame, 0);
 #pragma unroll 1
@@ -85,7 +85,7 @@ __global__ void __launch_bounds__(THREADS, TAPS == 4 ? 3 : 4)
     if (!empty && !fits_patch<PIXEL>(around))
         return read_directly<T, CHANNELS>(warp, io, value, gathers, frame, frames);
 
-    writer<T, CHANNELS> out(io.out, frame, EVERY_LANE);
+    writer<T, CHANNELS> out(io.out, frame, ALL_LANES);
     int corners[THREAD_PIXELS];
     if (empty) {
 #pragma unroll 1

@@ -11,10 +11,6 @@
 constexpr int THREAD_PIXELS = 4;
 constexpr int TILE_WIDTH = 32, TILE_HEIGHT = THREADS * THREAD_PIXELS / TILE_WIDTH;
 
-/* Adding these leaves a number's whole part in the low bits, quicker than a conversion does. */
-constexpr double WHOLE_DOUBLE = 0x1.8p52;
-constexpr float WHOLE_FLOAT = 0x1.8p23F;
-
 /*
  * The bits of an unsigned sample, read as a float, are the sample times 2^-149. Scaling the weights
  * by as much, half of it on each axis, saves converting every tap and rounds just the same.

@@ -8,7 +8,6 @@
 #include "kernels/resample/warp.h"
 
 constexpr int CHUNK = ROW_ALIGNMENT; /* bytes that a thread copies at once */
-constexpr int LANES = 32;
 constexpr int PATCH_BYTES = 47 * 1024;
 
 /* A patch lies within this many pixels of the input tile's corner, so its bytes fit an int. */
@@ -23,10 +22,10 @@ struct __align__(16) box
 static __device__ __forceinline__ int lane_min(int value)
 {
 #if __CUDA_ARCH__ >= 800
-    return __reduce_min_sync(~0U, value);
+    return __reduce_min_sync(ALL_LANES, value);
 #else
-    for (int distance = LANES / 2; distance; distance /= 2)
-        value = min(value, __shfl_xor_sync(~0U, value, distance));
+    for (int distance = WARP_LANES / 2; distance; distance /= 2)
+        value = min(value, __shfl_xor_sync(ALL_LANES, value, distance));
     return value;
 #endif
 }
@@ -39,12 +38,12 @@ static __device__ __forceinline__ box lane_union(box own)
 /* The box around those of all the block's threads. */
 static __device__ __forceinline__ box block_union(box own)
 {
-    __shared__ box boxes[THREADS / LANES];
+    __shared__ box boxes[THREADS / WARP_LANES];
     own = lane_union(own);
-    if (threadIdx.x % LANES == 0)
-        boxes[threadIdx.x / LANES] = own;
+    if (threadIdx.x % WARP_LANES == 0)
+        boxes[threadIdx.x / WARP_LANES] = own;
     __syncthreads();
-    return lane_union(boxes[threadIdx.x % (THREADS / LANES)]);
+    return lane_union(boxes[threadIdx.x % (THREADS / WARP_LANES)]);
 }
 
 template <int PIXEL> static __device__ __forceinline__ bool fits_patch(box box)

@@ -4,8 +4,6 @@
 
 #include "kernels/resample/gather.cuh"
 
-constexpr unsigned EVERY_LANE = ~0U;
-
 /* Packs the low bits of as many words as make one. */
 template <class T> static __device__ __forceinline__ uint32_t pack(const uint32_t *words)
 {
@@ -51,10 +49,10 @@ template <class T, int CHANNELS> struct writer {
     static __device__ unsigned whole_teams(bool willing)
     {
         if constexpr (TEAM == 1) {
-            return willing ? EVERY_LANE : 0;
+            return willing ? ALL_LANES : 0;
         } else {
             constexpr unsigned LEADERS = 0x11111111, MEMBERS = 0xf;
-            const unsigned each = __ballot_sync(EVERY_LANE, willing), pairs = each & each >> 1;
+            const unsigned each = __ballot_sync(ALL_LANES, willing), pairs = each & each >> 1;
             return (pairs & pairs >> 2 & LEADERS) * MEMBERS;
         }
     }

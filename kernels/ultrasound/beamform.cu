@@ -13,8 +13,7 @@
 namespace
 {
 
-constexpr int WARP = 32;
-constexpr int WARP_WIDTH = 8, WARP_HEIGHT = WARP / WARP_WIDTH; /* in pixels */
+constexpr int WARP_WIDTH = 8, WARP_HEIGHT = WARP_LANES / WARP_WIDTH; /* in pixels */
 constexpr int THREADS = BEAM_TILE_WIDTH * BEAM_TILE_HEIGHT;
 constexpr int PACK_THREADS = 256;
 
@@ -76,9 +75,9 @@ __device__ __forceinline__ int2 warp_aperture(const beam_pixel &pixel)
 {
     int2 span = pixel.first <= pixel.last ? int2{pixel.first, pixel.last} : int2{INT32_MAX, -1};
 #pragma unroll
-    for (int distance = 1; distance < WARP; distance *= 2) {
-        span.x = min(span.x, __shfl_xor_sync(~0u, span.x, distance));
-        span.y = max(span.y, __shfl_xor_sync(~0u, span.y, distance));
+    for (int distance = 1; distance < WARP_LANES; distance *= 2) {
+        span.x = min(span.x, __shfl_xor_sync(ALL_LANES, span.x, distance));
+        span.y = max(span.y, __shfl_xor_sync(ALL_LANES, span.y, distance));
     }
     return span;
 }
@@ -119,7 +118,7 @@ __global__ void __launch_bounds__(THREADS)
 {
     constexpr int WARPS_ACROSS = BEAM_TILE_WIDTH / WARP_WIDTH;
     const int64_t tile = last_tile - blockIdx.x / bundles, bundle = blockIdx.x % bundles;
-    const int warp = threadIdx.x / WARP, member = threadIdx.x % WARP;
+    const int warp = threadIdx.x / WARP_LANES, member = threadIdx.x % WARP_LANES;
     const int64_t x = tile % beam.tiles_across * BEAM_TILE_WIDTH +
                       warp % WARPS_ACROSS * WARP_WIDTH + member % WARP_WIDTH;
     const int64_t y = tile / beam.tiles_across * BEAM_TILE_HEIGHT +

@@ -5,7 +5,7 @@
 namespace
 {
 
-constexpr int WARP = 32, WARPS = 8; /* a block's width and height */
+constexpr int WARPS = 8; /* a block's height; it is a warp wide */
 constexpr int MAX_GRID_ROWS = 65535;
 
 /* Rows per thread where a pixel is little work. It also keeps a frame's atomics few. */
@@ -15,15 +15,15 @@ template <class... Params, class... Args>
 void launch(void (*kernel)(Params...), const view &area, int rows_per_thread, int64_t frames,
             void *stream, Args... args)
 {
-    const dim3 grid(ceil_div(area.width, WARP),
+    const dim3 grid(ceil_div(area.width, WARP_LANES),
                     min64(ceil_div(area.height, WARPS * rows_per_thread), MAX_GRID_ROWS), frames);
-    kernel<<<grid, dim3(WARP, WARPS), 0, (cudaStream_t)stream>>>(args...);
+    kernel<<<grid, dim3(WARP_LANES, WARPS), 0, (cudaStream_t)stream>>>(args...);
 }
 
 /* Calls `body(y, x)` for this thread's pixels of an area that was given to `launch`. */
 template <class Body> __device__ __forceinline__ void for_my_pixels(const view &area, Body body)
 {
-    const int64_t x = (int64_t)blockIdx.x * WARP + threadIdx.x;
+    const int64_t x = (int64_t)blockIdx.x * WARP_LANES + threadIdx.x;
     if (x >= area.width)
         return;
 #pragma unroll 1
@@ -60,8 +60,8 @@ template <class T> __global__ void peak_kernel(view in, float *peaks)
     for_my_pixels(in, [&](int64_t y, int64_t x) {
         peak = bmode_raise_peak(peak, magnitude_at<T>(in, y, x));
     });
-    for (int distance = 1; distance < WARP; distance *= 2)
-        peak = fmaxf(peak, __shfl_xor_sync(~0u, peak, distance));
+    for (int distance = 1; distance < WARP_LANES; distance *= 2)
+        peak = fmaxf(peak, __shfl_xor_sync(ALL_LANES, peak, distance));
     if (threadIdx.x == 0)
         warp_peaks[threadIdx.y] = peak;
     __syncthreads();

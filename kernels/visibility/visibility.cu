@@ -2,14 +2,13 @@
  * Counts what each point sees on the GPU. One cone can take a million times the steps of another,
  * so a fixed set of workers takes cones from a queue, and a pass ends after so many steps.
  */
+#include "kernels/device.cuh"
 #include "kernels/visibility/chores.h"
 #include "kernels/visibility/segments.h"
 
 #include <cuda_runtime.h>
 
 constexpr int CHORE_THREADS = 128;
-constexpr int WARP_LANES = 32;
-constexpr unsigned ALL_LANES = 0xffffffff;
 
 /* A warp's idle lanes get new cones between rounds of this many steps. */
 constexpr int ROUND_STEPS = 32;

@@ -1,0 +1,16 @@
+/* What every family's CUDA code says in the same way. */
+#ifndef KERNELS_DEVICE_CUH
+#define KERNELS_DEVICE_CUH
+
+#define DEVICE_FN __device__ __forceinline__
+
+constexpr unsigned ALL_LANES = 0xffffffff;
+
+/*
+ * Adding one of these to a smaller number rounds it half to even, and leaves it in the low bits.
+ * That is quicker than a conversion.
+ */
+constexpr double WHOLE_DOUBLE = 0x1.8p52;
+constexpr float WHOLE_FLOAT = 0x1.8p23F;
+
+#endif
