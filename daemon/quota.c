@@ -40,12 +40,12 @@ static int open_locked(struct account *account, uid_t uid, struct error *error)
         user = user->next;
     if (connections >= limits.max_connections)
         return fail(error, GPUIMG_ERR_LIMIT,
-                    "gpuimgd has %" PRIu64 " connections; raise max_connections in gpuimgd.conf",
-                    connections);
+                    "gpuimgd has %" PRIu64 " connection%s; raise max_connections in gpuimgd.conf",
+                    connections, connections == 1 ? "" : "s");
     if (user && user->connections >= limits.user_connections)
         return fail(error, GPUIMG_ERR_LIMIT,
-                    "user %u has %" PRIu64 " connections; raise user_connections in gpuimgd.conf",
-                    uid, user->connections);
+                    "user %u has %" PRIu64 " connection%s; raise user_connections in gpuimgd.conf",
+                    uid, user->connections, user->connections == 1 ? "" : "s");
     if (!user) {
         user = malloc(sizeof *user);
         if (!user)

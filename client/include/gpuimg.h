@@ -73,7 +73,11 @@ struct gpuimg_options {
  */
 int gpuimg_connect(const struct gpuimg_options *options, gpuimg_client **client);
 
-/* Abandons unfinished jobs, and destroys the client with its buffers and plans. Accepts NULL. */
+/*
+ * Abandons unfinished jobs, and destroys the client with its buffers and plans. Accepts NULL.
+ * Waits until the daemon has stopped using the buffers and counting the client against its limits,
+ * for at most 5 s, or `timeout_ms` if that is less.
+ */
 void gpuimg_disconnect(gpuimg_client *client);
 
 /* The daemon's state as JSON. The caller frees `*json` with free(). */

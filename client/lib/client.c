@@ -20,6 +20,9 @@
 #define AMPLE_SPIN_US 750
 #define BACKLOG_RETRY_US 2000
 
+/* Far longer than freeing a client takes, but a hung daemon must not keep a program from ending. */
+#define MAX_LEAVE_MS 5000
+
 /* A request that this many daemons in a row die on is probably what kills them. */
 #define MAX_REQUEST_ATTEMPTS 8
 
@@ -131,6 +134,8 @@ void gpuimg_disconnect(gpuimg_client *client)
 {
     if (!client)
         return;
+    const bool impatient = client->timeout_ms > 0 && client->timeout_ms < MAX_LEAVE_MS;
+    link_take_leave(&client->link, deadline_after(impatient ? client->timeout_ms : MAX_LEAVE_MS));
     link_close(&client->link);
     fork_forget(client);
     close_fd(&client->poll_fd);

@@ -58,12 +58,12 @@ static int send_request(struct link *link, const struct request *request, int fd
     return fail(error, GPUIMG_ERR_SYSTEM, "cannot send to gpuimgd: %s", strerror(cause));
 }
 
-static bool wait_readable(int fd, uint64_t deadline)
+static bool wait_for(int fd, short events, uint64_t deadline)
 {
     for (;;) {
         const uint64_t now = clock_now();
         const struct timespec left = clock_timespec(deadline > now ? deadline - now : 0);
-        struct pollfd item = {.fd = fd, .events = POLLIN};
+        struct pollfd item = {.fd = fd, .events = events};
         const int ready = ppoll(&item, 1, deadline == NEVER ? NULL : &left, NULL);
         if (ready >= 0 || errno != EINTR)
             return ready != 0;
@@ -74,7 +74,7 @@ static int receive_reply(struct link *link, uint64_t deadline, struct reply *rep
                          struct message_fds *fds, struct error *error)
 {
     for (;; message_fds_close(fds)) {
-        if (!wait_readable(link->control, deadline))
+        if (!wait_for(link->control, POLLIN, deadline))
             return fail(error, GPUIMG_ERR_TIMEOUT,
                         "gpuimgd did not answer in time; it may be stopped or overloaded");
         fork_hold();
@@ -146,6 +146,12 @@ bool link_has_hung_up(const struct link *link)
 {
     struct pollfd item = {.fd = link->bell, .events = POLLRDHUP};
     return poll(&item, 1, 0) > 0;
+}
+
+void link_take_leave(const struct link *link, uint64_t deadline)
+{
+    if (link->ring.header && shutdown(link->control, SHUT_WR) == 0)
+        wait_for(link->control, POLLRDHUP, deadline);
 }
 
 void link_close_held(struct link *link)

@@ -38,6 +38,12 @@ int link_request(struct link *link, const struct request *request, int fd, uint6
 
 bool link_has_hung_up(const struct link *link);
 
+/*
+ * Tells the daemon that the client is leaving, and waits until it hangs up, which it does once it
+ * has freed all that the client held. Does nothing on a link that is not attached.
+ */
+void link_take_leave(const struct link *link, uint64_t deadline);
+
 void link_close(struct link *link);
 
 /* The same, for a caller that is inside fork_hold(). */

@@ -53,7 +53,7 @@ static void on_client_destroyed(uv_work_t *work, int status)
 
 /*
  * Goes on once neither the engine nor the pool is using the client. The peer sees the hang-up only
- * then, so it never resubmits a job whose buffers the device is still writing.
+ * then, so it never resubmits a job, or reuses a buffer, while the device is still writing it.
  */
 static void continue_teardown(struct connection *connection)
 {

@@ -58,7 +58,7 @@ def fails(name, message, call, *arguments, **options):
 
 
 def eventually(call, *arguments, **options):
-    """Repeats a call while a limit refuses it: a client's share is freed just after it leaves."""
+    """Repeats a call while a limit refuses it: the daemon notices a closed socket late."""
 
     def attempt():
         try:

@@ -91,6 +91,32 @@ def test_a_late_answer_is_not_taken_for_the_next(start_daemon):
         assert client.status()["plans"] == 1
 
 
+def test_nothing_is_written_after_a_disconnect(start_daemon):
+    daemon = start_daemon()
+    layout = Layout(2048, 2048, "u8")
+    size = layout.nbytes(16)
+    with open(os.memfd_create("output"), "r+b") as file:
+        file.truncate(size)
+        output = np.memmap(file, np.uint8)
+        with daemon.connect() as client:
+            plan = client.plan("convert u8 offset=7", layout)
+            job = plan.job(client.buffer(size), client.import_buffer(file.fileno()), frames=16)
+            for _ in range(32):
+                client.submit(job)
+            harness.wait_until(lambda: output[0] == 7, "the jobs are running")
+        output[:] = 0
+        clients.holdings(daemon)
+        assert not output.any()
+
+
+def test_a_stopped_daemon_does_not_hold_up_a_disconnect(start_daemon):
+    daemon = start_daemon()
+    client = daemon.connect(timeout_ms=-1)
+    with paused(daemon):
+        client.close()
+    harness.wait_until(lambda: not daemon.status()["clients"], "the daemon has noticed")
+
+
 def test_run_leaves_other_completions_alone(client):
     work = Rotation(client, places=2)
     client.submit(work.job(0))

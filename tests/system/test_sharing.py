@@ -56,7 +56,7 @@ def test_each_limit_is_refused_with_its_key(start_daemon, stack, kind):
     take(second)
     fails("LIMIT", f"user_{kind}", take, first)
     second.close()
-    eventually(take, first)
+    take(first)
 
 
 def test_tables_that_the_daemon_computes_count_too(start_daemon):
@@ -74,9 +74,17 @@ def test_too_many_connections(start_daemon, stack, key):
     assert first.status()["refused_connections"] == 1
     assert f"refused pid {os.getpid()}, uid {os.geteuid()}" in daemon.log
     second.close()
-    stack.enter_context(eventually(daemon.connect))
+    stack.enter_context(daemon.connect())
     if os.geteuid() == 0 and key == "user_connections":
         stack.enter_context(connect_as(daemon, NOBODY, os.getegid()))
+
+
+def test_a_client_that_has_disconnected_leaves_room_at_once(start_daemon):
+    daemon = start_daemon(max_connections=1, user_pinned_memory=2 * MIB, user_plans=1)
+    for _ in range(50):
+        with daemon.connect() as client:
+            client.submit(Rotation(client, 1024, 1024).job())
+    assert "refused" not in daemon.log
 
 
 def test_a_lower_limit_takes_nothing_away(start_daemon):
