@@ -10,6 +10,12 @@
 /* How much more service than the client whose turn it is another may have had, and still ride. */
 #define MAX_RIDER_LEAD_NS 100000
 
+/*
+ * A pair takes one launch, and a larger batch three in a row. So pairs finish sooner, but with more
+ * unfinished jobs than this the engine would spend all its time starting and polling them.
+ */
+#define MAX_JOBS_FOR_PAIRS 4
+
 static bool has_dense_outputs(const struct job *job)
 {
     bool dense = true;
@@ -30,11 +36,32 @@ static bool may_share(const struct job *job)
            !(job->entry.flags & JOB_ISOLATE) && has_dense_outputs(job);
 }
 
+/* Whether the job is one small frame that the kernels take and give back in the client's memory. */
+static bool may_pair(const struct job *job)
+{
+    const struct plan *plan = job->plan;
+    const uint64_t grid = (uintptr_t)job->places[PLACE_INPUT] | plan->input.row_stride |
+                          (uintptr_t)job->places[PLACE_OUTPUT] | job->outputs[0].row_stride;
+    return job_is_small(job) && job->entry.frames == 1 && plan->summary.output_count == 1 &&
+           plan->streams_input && plan->streams_outputs[0] && grid % ROW_ALIGNMENT == 0;
+}
+
+/* A client with no job counts as one, since it may only be between two. */
+static bool has_few_jobs(const struct client *clients)
+{
+    int64_t jobs = 0;
+    for (const struct client *each = clients; each && jobs <= MAX_JOBS_FOR_PAIRS; each = each->next)
+        jobs += max64((int64_t)atomic_load_explicit(&each->queued, memory_order_relaxed), 1);
+    return jobs <= MAX_JOBS_FOR_PAIRS;
+}
+
 static bool has_room(const struct batch *batch, const struct job *job)
 {
     const struct job *lead = batch->jobs[0];
     const struct plan *plan = lead->plan;
     const int64_t frames = batch->part.frames + job->next.frames;
+    if (batch->paired && (batch->count == 2 || !may_pair(job)))
+        return false;
     return (batch->count + 1) * plan->summary.output_count <= MAX_BATCH &&
            frames <= plan->part_frames && job_is_small(job) == job_is_small(lead) &&
            plan_link_bytes(plan, frames) <=
@@ -63,8 +90,10 @@ void batch_gather(struct batch *batch, struct job *lead, struct client *clients,
     batch->jobs[0] = lead;
     batch->count = 1;
     batch->part = lead->next;
+    const bool shares = may_share(lead);
+    batch->paired = shares && may_pair(lead) && has_few_jobs(clients);
     job_advance(lead, now);
-    if (!may_share(lead))
+    if (!shares)
         return;
     take_from(batch, lead->client, now);
     /* Others ride out of turn, which only small jobs can do without costing anyone their share. */

@@ -8,6 +8,9 @@ struct batch {
     struct job *jobs[MAX_BATCH];
     int count;
     struct part part; /* holds the jobs' frames, in order */
+
+    /* At most two jobs of one frame each, which run as a stack wherever they lie. */
+    bool paired;
 };
 
 /* The share of a part's frames, bytes or time that falls to one of its jobs. */

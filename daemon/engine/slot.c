@@ -56,8 +56,17 @@ static bool suits_kernels(const struct slot *slot, int place, const struct view 
     const bool aligned =
         ((uintptr_t)view->data | view->row_stride | view->frame_stride | written) % ROW_ALIGNMENT ==
         0;
-    return slot->batch.count == 1 && (aligned || slot->backend->is_host) &&
+    return (slot->batch.count == 1 || slot->batch.paired) && (aligned || slot->backend->is_host) &&
            (job->route == ROUTE_DIRECT || is_near(job, place));
+}
+
+/* Makes the first job's view of a place reach the second's, if they are a pair. */
+static struct view across_pair(const struct batch *batch, int place, struct view view)
+{
+    if (batch->paired && batch->count == 2)
+        view.frame_stride =
+            (intptr_t)batch->jobs[1]->places[place] - (intptr_t)batch->jobs[0]->places[place];
+    return view;
 }
 
 static void place_output(struct slot *slot, int output)
@@ -65,7 +74,8 @@ static void place_output(struct slot *slot, int output)
     const struct job *job = slot->job;
     struct placement *placement = &slot->placement;
     struct placed *array = &placement->arrays[job->plan->outputs[output]];
-    const struct view view = output_view(slot, job, output);
+    const struct view view =
+        across_pair(&slot->batch, PLACE_OUTPUT + output, output_view(slot, job, output));
     if (slot->batch.count == 1 && job_place_is_on_device(job, PLACE_OUTPUT + output))
         placement->down -= placed_payload(array);
     if (job->plan->streams_outputs[output] && suits_kernels(slot, PLACE_OUTPUT + output, &view)) {
@@ -83,7 +93,7 @@ void slot_place(struct slot *slot)
     struct placement *placement = &slot->placement;
     part_place(job->plan, part, placement);
 
-    const struct view input = input_view(slot, job);
+    const struct view input = across_pair(&slot->batch, PLACE_INPUT, input_view(slot, job));
     if (slot->batch.count == 1 && job_place_is_on_device(job, PLACE_INPUT))
         placement->up = 0;
     if (job->plan->streams_input && suits_kernels(slot, PLACE_INPUT, &input)) {

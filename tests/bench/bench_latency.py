@@ -43,3 +43,6 @@ def run(bench):
         )
         measure = f"{SMALL}x{SMALL} jobs, 8 processes, {depth} unfinished each, against in-process"
         bench.report(measure, ours["frames_per_s"], 1e6 / loop_us, "jobs/s", at_least=5)
+    ours = bench.ctl_bench("rotate 90", f"{SMALL}x{SMALL}:u8", depth=4, seconds=SECONDS)
+    measure = f"{SMALL}x{SMALL} jobs, 1 process, 4 unfinished, against in-process"
+    bench.report(measure, ours["frames_per_s"], 1e6 / loop_us, "jobs/s")

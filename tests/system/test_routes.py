@@ -1,6 +1,7 @@
 """Every way in which frames reach the kernels gives the same bits: direct, in bands, in batches."""
 
 import contextlib
+import itertools
 
 import numpy as np
 import pytest
@@ -110,6 +111,82 @@ def test_waiting_jobs_of_several_clients_share_parts(daemon, backend, rng, chain
             assert sum(routes_of(daemon, f"batch{number}")["batched"] for number in range(3)) > 0
 
 
+@pytest.fixture(scope="module")
+def quiet_daemon(backend):
+    """Jobs go in pairs only while there are few clients, and other tests leave some on theirs."""
+    with contextlib.closing(harness.Daemon(backend, poison="yes", slot_size="4M")) as daemon:
+        yield daemon.start()
+
+
+def run_together(daemon, queue):
+    """Submits the (client, job) pairs so that the daemon finds them all waiting."""
+    with paused(daemon):
+        for client, job in queue:
+            client.submit(job)
+    assert [client.wait().status for client, _ in queue] == [0] * len(queue)
+
+
+@pytest.mark.parametrize("chain", CHAINS)
+@pytest.mark.parametrize("offsets", [(0, 16), (0, 4), (4, 0), (16, 0, 4, 32)])
+def test_a_few_small_frames_of_several_clients(quiet_daemon, rng, chain, offsets):
+    with contextlib.ExitStack() as stack:
+        queue = []
+        for offset in offsets:
+            client, frames = stack.enter_context(quiet_daemon.connect()), noise(rng, (1, 48, 80, 1))
+            plan = client.plan(chain, Layout.of(frames))
+            queue.append((client, Work(client, plan, chain, frames, offset)))
+        run_together(quiet_daemon, [(client, work.job) for client, work in queue])
+        for _, work in queue:
+            work.check()
+
+
+@pytest.mark.sanitize
+@pytest.mark.parametrize(
+    ("chain", "layout"),
+    [
+        ("rotate 90", Layout(64, 32, "u8")),
+        ("transpose", Layout(64, 32, "u8x3")),
+        ("rotate 180", Layout(64, 32, "f32x2")),
+        ("crop 16 8 32 16", Layout(64, 32, "u16")),
+        ("convert f32 scale=0.5", Layout(64, 32, "u8")),
+        ("lut table=@curve", Layout(64, 32, "u8")),
+        ("flatfield dark=@dark flat=@flat", Layout(64, 32, "u8")),
+        ("convert u16", Layout(64, 32, "Mono12p")),
+        ("convert u16", Layout(8, 3, "Mono10p")),
+        ("flip h ! bin 2 ! flip v", Layout(64, 32, "u8x4")),
+    ],
+    ids=lambda value: value.format if isinstance(value, Layout) else None,
+)
+def test_a_pair_gives_the_bits_of_lone_jobs_wherever_its_frames_lie(
+    quiet_daemon, rng, chain, layout
+):
+    """The second frame comes before, at or after the first, or is far off in a device buffer."""
+    room = 1 << 15
+    dark = noise(rng, (1, 32, 64, 1)) // 2
+    tables = {"curve": noise(rng, (1, 1, 256, 1)), "dark": dark, "flat": dark + 99}
+    with quiet_daemon.connect(name="pair") as client:
+        plan = client.plan(chain, layout, {k: v for k, v in tables.items() if f"@{k}" in chain})
+        source, target, lone = (client.buffer(2 * room) for _ in range(3))
+        source.bytes[:] = noise(rng, 2 * room)
+        far = client.device_buffer(room)
+        copy = client.plan("copy", Layout(room, 1, "u8"))
+        client.run(copy.job((source, room), far))
+
+        inputs = [(source, 0), (source, room), (far, 0)]
+        cases = list(itertools.product(inputs, inputs, [(0, room), (room, 0)]))
+        for first, second, offsets in cases:
+            target.bytes[:] = lone.bytes[:] = harness.GUARD
+            jobs = list(zip((first, second), offsets, strict=True))
+            for place, offset in jobs:
+                client.run(plan.job(place, (lone, offset)))
+            run_together(
+                quiet_daemon, [(client, plan.job(place, (target, at))) for place, at in jobs]
+            )
+            assert np.array_equal(target.bytes, lone.bytes)
+        # Pausing does not reach a daemon that runs under a wrapper.
+        assert harness.WRAPPER or routes_of(quiet_daemon, "pair")["batched"] == 2 * len(cases)
+
+
 @pytest.mark.sanitize
 def test_a_burst_of_small_jobs(daemon):
     with daemon.connect(depth=256) as client:
@@ -133,11 +210,8 @@ def test_plans_with_different_tables_or_chains_never_share(daemon, rng):
                 source.bytes[:], target.bytes[:] = np.arange(256), harness.GUARD
                 job = client.plan(chain, layout, tables).job(source, target)
                 jobs.append((client, job, target, expected))
-        with paused(daemon):
-            for client, job, _, _ in jobs:
-                client.submit(job)
-        for client, _, target, expected in jobs:
-            assert client.wait().status == 0
+        run_together(daemon, [(client, job) for client, job, _, _ in jobs])
+        for _, _, target, expected in jobs:
             assert np.array_equal(target.bytes, expected)
 
 
