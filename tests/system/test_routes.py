@@ -57,6 +57,17 @@ class Work:
             assert np.array_equal(result, expected)
 
 
+def run_together(daemon, queue):
+    """Submits each (client, job) so that the daemon finds them all waiting."""
+    with paused(daemon):
+        for tag, (client, job) in enumerate(queue):
+            job.tag = tag
+            client.submit(job)
+    for tag, (client, _) in enumerate(queue):
+        done = client.wait()
+        assert (done.tag, done.status) == (tag, 0)
+
+
 def routes_of(daemon, name):
     return next(each for each in daemon.status()["clients"] if each["name"] == name)["routes"]
 
@@ -99,13 +110,8 @@ def test_waiting_jobs_of_several_clients_share_parts(daemon, backend, rng, chain
             for index in range(30 if width < 100 else 6):
                 frames = noise(rng, (1 + index % 3 // 2, height, width, 1))
                 queue.append((client, Work(client, plan, chain, frames, offset=4 * index)))
-        with paused(daemon):
-            for tag, (client, work) in enumerate(queue):
-                work.job.tag = tag
-                client.submit(work.job)
-        for tag, (client, work) in enumerate(queue):
-            done = client.wait()
-            assert (done.tag, done.status) == (tag, 0)
+        run_together(daemon, [(client, work.job) for client, work in queue])
+        for _, work in queue:
             work.check()
         if width < 700 or (backend == "cuda" and chain == "rotate 90"):
             assert sum(routes_of(daemon, f"batch{number}")["batched"] for number in range(3)) > 0
@@ -116,14 +122,6 @@ def quiet_daemon(backend):
     """Jobs go in pairs only while there are few clients, and other tests leave some on theirs."""
     with contextlib.closing(harness.Daemon(backend, poison="yes", slot_size="4M")) as daemon:
         yield daemon.start()
-
-
-def run_together(daemon, queue):
-    """Submits the (client, job) pairs so that the daemon finds them all waiting."""
-    with paused(daemon):
-        for client, job in queue:
-            client.submit(job)
-    assert [client.wait().status for client, _ in queue] == [0] * len(queue)
 
 
 @pytest.mark.parametrize("chain", CHAINS)
