@@ -4,4 +4,4 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-sys.path[:0] = [str(ROOT / "client/python"), str(ROOT / "tests/system")]
+sys.path[:0] = [str(ROOT / "client/python"), str(ROOT / "tests/support")]

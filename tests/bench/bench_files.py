@@ -1,6 +1,6 @@
 """`rotate 90` from files to files, against OpenCV on as many threads.
 
-With tests/system and client/python on PYTHONPATH, `bench_files.py cpu` runs it without a GPU.
+With tests/support and client/python on PYTHONPATH, `bench_files.py cpu` runs it without a GPU.
 """
 
 import contextlib

@@ -9,7 +9,7 @@ import traceback
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-sys.path[1:1] = [str(HERE.parent / "system"), str(HERE.parents[1] / "client/python")]
+sys.path[1:1] = [str(HERE.parent / "support"), str(HERE.parents[1] / "client/python")]
 
 
 def main(names):

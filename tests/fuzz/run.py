@@ -19,7 +19,7 @@ import tifffile
 from PIL import Image
 
 HERE = Path(__file__).resolve().parent
-sys.path.insert(0, str(HERE.parent / "system"))
+sys.path.insert(0, str(HERE.parent / "support"))
 import files_made  # noqa: E402
 import wire  # noqa: E402
 
