@@ -31,7 +31,8 @@ LINK = $(CC) $(CFLAGS) $(SANITIZE_FLAGS) -pthread $(LDFLAGS)
 sources = $(sort $(shell find $(1) -name '$(2)'))
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(1))
 
-PROTO_OBJECTS := $(call objects,$(call sources,proto,*.c))
+# In both the library and the daemon.
+COMMON_OBJECTS := $(call objects,$(call sources,driver proto,*.c))
 LIB_OBJECTS := $(call objects,$(call sources,client/lib,*.c))
 CTL_OBJECTS := $(call objects,$(call sources,client/ctl,*.c))
 DAEMON_SOURCES := $(call sources,daemon kernels,*.c)
@@ -72,7 +73,7 @@ define link
 	@$(LINK) -o $@ $(filter %.o %.a,$^) $(1)
 endef
 
-$(BUILD)/bin/gpuimgd: $(DAEMON_OBJECTS) $(PROTO_OBJECTS)
+$(BUILD)/bin/gpuimgd: $(DAEMON_OBJECTS) $(COMMON_OBJECTS)
 	$(call link,$(DAEMON_LIBS))
 
 $(BUILD)/bin/gpuimgctl: $(CTL_OBJECTS) $(BUILD)/lib/libgpuimg.a
@@ -83,14 +84,14 @@ $(BUILD)/examples/%: $(BUILD)/obj/client/examples/%.c.o $(BUILD)/lib/libgpuimg.a
 
 SHARED_FLAGS := -shared -Wl,-soname,$(SONAME),--version-script=client/lib/libgpuimg.map \
 	$(if $(SANITIZE),,-Wl,--no-undefined)
-$(BUILD)/lib/$(SONAME): $(LIB_OBJECTS) $(PROTO_OBJECTS) client/lib/libgpuimg.map
+$(BUILD)/lib/$(SONAME): $(LIB_OBJECTS) $(COMMON_OBJECTS) client/lib/libgpuimg.map
 	$(call link,$(SHARED_FLAGS))
 
 $(BUILD)/lib/libgpuimg.so: $(BUILD)/lib/$(SONAME)
 	@ln -sf $(SONAME) $@
 
 # One object with only the public names global, so that ours never clash with a program's.
-$(BUILD)/lib/libgpuimg.a: $(LIB_OBJECTS) $(PROTO_OBJECTS)
+$(BUILD)/lib/libgpuimg.a: $(LIB_OBJECTS) $(COMMON_OBJECTS)
 	@mkdir -p $(@D)
 	@echo "AR   $@"
 	@$(LD) -r -o $(BUILD)/obj/libgpuimg.o $^

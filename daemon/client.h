@@ -8,6 +8,7 @@
 #include <pthread.h>
 
 #include "daemon/buffer.h"
+#include "daemon/engine/pace.h"
 #include "daemon/plan/plan.h"
 #include "daemon/stats.h"
 #include "proto/message.h"
@@ -37,17 +38,17 @@ struct client {
     pthread_mutex_t lock;
     struct handle handles[HANDLE_KINDS][GPUIMG_MAX_OBJECTS]; /* by id - 1, under `lock` */
 
-    /* The engine's. Jobs from `published` up to `admitted` are in `jobs`, at their number % depth.
-     */
+    /* The engine's. `jobs` has those from `published` up to `admitted`, at their number % depth. */
     struct client *next;
     struct job *jobs;
-    struct job *waiting; /* the admitted job that still has parts to start, if any */
+    struct job *waiting; /* the first admitted job that has parts to start, if any */
     uint64_t admitted, published;
     uint64_t drain_limit;
     double service; /* the scheduler's measure of what it has had */
     uint64_t last_arrived, last_finished;
     bool pauses;          /* its latest job came after a rest, and crosses the link in one part */
     uint64_t patience_ns; /* how long the scheduler waits for its next job */
+    struct pace pace;
     _Atomic uint64_t queued;
 };
 

@@ -63,6 +63,31 @@ struct stage *builder_add(struct builder *builder, const struct stage_kind *kind
 struct stage *builder_previous(struct builder *builder, const struct stage_kind *kind);
 
 /*
+ * Numbers that decide no shape, such as an angle or a gain, reach a stage through a binder. The
+ * lowering adds or joins the stage without reading them, and the binder writes them into `params`.
+ *
+ * A binder depends on nothing but its arguments, and allocates nothing. It takes any numbers in the
+ * ranges of the operation's spec, or refuses them with `error`. A fused stage's binders run in the
+ * chain's order, and together they replace all that other numbers have left in `params`.
+ *
+ * A lowering may also have a shortcut, which reads the numbers to choose a quicker stage, or none.
+ * That suits only numbers that are constant, so the binder must be right for those values too.
+ */
+typedef int bind_function(void *params, const void *context, const double *numbers,
+                          struct error *error);
+
+struct binder {
+    bind_function *bind;
+    const void *context; /* what else it needs, which the plan copies */
+    size_t context_size;
+    const struct op_call *call;
+    int first, count; /* the arguments of `call` that are its numbers */
+};
+
+/* Gives a binder to the stage that has these params, and binds the numbers that the chain gives. */
+int builder_bind(struct builder *builder, void *params, struct binder binder);
+
+/*
  * Makes `bytes` of constant data for a stage, counted as table memory. `fill` writes it in zeroed
  * host memory and returns GPUIMG_OK or an error that it has set. Returns the 256-byte aligned
  * address at which the back end's kernels find it, or NULL with the error set. The plan owns it.

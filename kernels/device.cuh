@@ -6,6 +6,12 @@
 
 constexpr unsigned ALL_LANES = 0xffffffff;
 
+/* Memory is written in sectors. One that two blocks each write half of is first read back. */
+constexpr int SECTOR_BYTES = 32;
+
+/* The unit in which the link and the caches move memory. */
+constexpr int LINE_BYTES = 128;
+
 /*
  * Adding one of these to a smaller number rounds it half to even, and leaves it in the low bits.
  * That is quicker than a conversion.

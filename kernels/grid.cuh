@@ -10,7 +10,7 @@ static inline int block_threads(const stage_io *io, int most)
     return io->shape.threads ? (int)min64(io->shape.threads, most) : most;
 }
 
-/* `block_bytes` is what the blocks of one index, over all of the grid's y, load at a time. */
+/* Limits the grid's x. Each x loads `block_bytes` at a time, summed over the grid's y. */
 static inline unsigned grid_blocks(const stage_io *io, int64_t blocks, int64_t block_bytes)
 {
     const int64_t limit = io->shape.bytes_in_flight;

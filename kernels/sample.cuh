@@ -8,8 +8,7 @@
 #include "kernels/device.cuh"
 #include "kernels/sample.h"
 
-/* Calls `body` with a zero of the type: `with_sample(type, [&](auto zero) { decltype(zero) ... })`.
- */
+/* Calls `body` with a zero of the type: `with_sample(type, [&](auto zero) { ... })`. */
 template <class Body> static void with_sample(int32_t type, Body body)
 {
     switch (type) {

@@ -62,6 +62,23 @@ SHARED_FN double sample_load(int32_t type, const void *samples, int64_t index)
     }
 }
 
+/*
+ * For a sample that steers an address. A client may rewrite it at any time, and the compiler is
+ * free to repeat a plain load: once for the check, and again for the use.
+ */
+SHARED_FN double sample_load_once(int32_t type, const void *samples, int64_t index)
+{
+    switch (type) {
+#define SAMPLE_LOAD(code, ctype) \
+    case code:                   \
+        return (double)((volatile const ctype *)samples)[index];
+        SAMPLE_TYPES(SAMPLE_LOAD)
+#undef SAMPLE_LOAD
+    default:
+        return 0;
+    }
+}
+
 SHARED_FN void sample_store(int32_t type, void *samples, int64_t index, double value)
 {
     switch (type) {

@@ -1,6 +1,10 @@
 /*
- * A stage: one operation on frames, with a CPU version and a CUDA version. Plans are made of
+ * A stage: a kernel with its parameters, in a CPU version and a CUDA version. Plans are made of
  * stages. This header is the whole contract between a kernel and the engine, for C and CUDA alike.
+ *
+ * A stage's input and output may be a client's own memory, which the client can change at any time.
+ * The result may then be wrong. But the stage must stay in bounds, must end, and must not let any
+ * of the junk in its scratch memory reach the output.
  */
 #ifndef KERNELS_STAGE_H
 #define KERNELS_STAGE_H
@@ -30,6 +34,7 @@
 #define WARP_LANES 32
 #define ROW_ALIGNMENT 16      /* bytes */
 #define TILE_ALIGNMENT 16     /* pixels */
+#define MAX_OPERANDS 3        /* a stage's sources after the first */
 #define MAX_PART_FRAMES 65535 /* so frames fit a CUDA grid's y or z */
 
 /* The most stack that a CUDA thread may use. The daemon sets it aside when it starts. */
@@ -59,7 +64,7 @@ struct view {
     int32_t type, channels;
 };
 
-/* How a streaming stage's kernel is launched. 0 leaves the choice to the kernel. */
+/* How a one-touch stage's kernel is launched. 0 leaves the choice to the kernel. */
 struct launch_shape {
     int32_t threads;         /* in a block; a multiple of 32 */
     int32_t bytes_in_flight; /* loaded at a time by the whole grid */
@@ -71,6 +76,7 @@ struct stage_io {
     int64_t frames; /* in the input; at most MAX_PART_FRAMES */
     void *scratch;  /* 256-byte aligned; holds junk at pass 0, and lasts until the last pass */
     struct launch_shape shape;
+    bool keep_padding; /* `out` is a client's memory, so the bytes after its rows must not change */
 
     /*
      * A pass before the last may set `*unfinished`, if the data decide how much it has to do. It
@@ -86,6 +92,9 @@ struct stage_io {
     void *state;          /* 256-byte aligned; zero at first; a client may have altered it */
     int64_t prior_frames; /* how many frames `state` covers */
     bool last;            /* `out` exists, and this run writes its one frame */
+
+    /* Further sources, read at the output's own pixels. A side of one pixel is repeated. */
+    struct view operands[MAX_OPERANDS];
 };
 
 struct stage_kind {
@@ -103,10 +112,10 @@ struct stage_kind {
     struct rect (*footprint)(const void *params, struct rect out);
 
     /*
-     * It reads each input byte about once, never reads its output, and stays in bounds even if the
-     * input changes under it. It may then work directly on a client's memory.
+     * It reads each input byte about once and writes each output byte once, in long runs. It is
+     * then quick enough to work on a client's memory across the link.
      */
-    bool streams;
+    bool one_touch;
 };
 
 struct stage {
@@ -118,6 +127,13 @@ struct stage {
     uint64_t state_bytes; /* when `group` is 0 */
     int64_t passes;       /* 1 by default; other jobs and cancellation get a turn between passes */
     int64_t batch;        /* if set, the frames per run that make it efficient, memory allowing */
+
+    /*
+     * Whether the CUDA version takes that view at any multiple of its sample's size. It can then
+     * use a client's array whose rows are not aligned. It reads only aligned vectors that hold some
+     * of the view's samples, and obeys `keep_padding`.
+     */
+    bool reads_unaligned, writes_unaligned;
 
     /*
      * Work is counted in the nanoseconds that one CPU core would take, and need only be right to a
@@ -136,6 +152,23 @@ SHARED_FN int sample_bytes(int32_t type)
 SHARED_FN int view_pixel_bytes(const struct view *view)
 {
     return sample_bytes(view->type) * view->channels;
+}
+
+SHARED_FN int64_t view_row_bytes(const struct view *view)
+{
+    return view->width * view_pixel_bytes(view);
+}
+
+SHARED_FN bool view_is_aligned(const struct view *view)
+{
+    return ((uintptr_t)view->data | view->row_stride | view->frame_stride) % ROW_ALIGNMENT == 0;
+}
+
+/* Whether a kernel that moves only whole, aligned vectors may do this run. */
+SHARED_FN bool io_takes_vectors(const struct stage_io *io)
+{
+    return view_is_aligned(&io->in) && view_is_aligned(&io->out) &&
+           !(io->keep_padding && view_row_bytes(&io->out) % ROW_ALIGNMENT);
 }
 
 /* Row `y` of the tile. */

@@ -3,7 +3,7 @@
 # Test programs link these archives, and so take only the parts of the product that they call.
 INTERNALS := $(BUILD)/obj/ctl.a $(BUILD)/obj/internals.a
 $(BUILD)/obj/ctl.a: $(filter-out %/main.c.o,$(CTL_OBJECTS))
-$(BUILD)/obj/internals.a: $(filter-out %/main.c.o,$(DAEMON_OBJECTS)) $(LIB_OBJECTS) $(PROTO_OBJECTS)
+$(BUILD)/obj/internals.a: $(filter-out %/main.c.o,$(DAEMON_OBJECTS)) $(LIB_OBJECTS) $(COMMON_OBJECTS)
 $(INTERNALS):
 	@rm -f $@ && $(AR) qcsP --thin $@ $^
 
@@ -19,7 +19,7 @@ $(BUILD)/tests/%: $(BUILD)/obj/tests/%.c.o $(INTERNALS)
 
 WRAP_FLAGS := -Wl,--wrap=backend_open
 $(BUILD)/tests/tools/%_gpuimgd: $(call objects,tests/tools/%_gpuimgd.c) \
-		$(DAEMON_OBJECTS) $(PROTO_OBJECTS)
+		$(DAEMON_OBJECTS) $(COMMON_OBJECTS)
 	$(call link,$(WRAP_FLAGS) $(DAEMON_LIBS))
 
 ifneq ($(CUDA_COMPILER),)
@@ -47,8 +47,9 @@ set-up:
 test: set-up ## install what is missing, build, and run the suite on the CPU back end
 	@$(RUN) -m pytest --backend=cpu $(SUITE)
 
-ENGINE_TESTS := $(patsubst %,tests/system/test_%.py,bad_clients device_buffers engine neighbours \
-	orient properties recovery reduce_project routes sharing state_layout)
+ENGINE_TESTS := $(patsubst %,tests/system/test_%.py,bad_clients device_buffers engine footprints \
+	interleaved neighbours orient properties recovery reduce_project routes sharing \
+	stages_in_place state_layout)
 test-copying: set-up ## the engine's tests on a CPU back end that copies frames as a GPU's does
 	@GPUIMG_TEST_DAEMON=tests/tools/copying_gpuimgd \
 		$(RUN) -m pytest --backend=cpu $(PYTEST_ARGS) $(ENGINE_TESTS)
@@ -66,7 +67,7 @@ $(SANITIZER_TOOLS): $(if $(PREBUILT),,set-up)
 bench: $(if $(PREBUILT),,set-up) ## measure against baselines on the GPU; BENCH=name picks some
 	@$(RUN) tests/bench/run.py $(BENCH)
 
-bench-page: ## put the last whole `make bench` into docs/performance.md
+bench-page: ## put the last whole `make bench` into docs/performance.md and the README
 	@scripts/install-packages chart
 	@scripts/python tests/bench/publish.py $(BUILD)/bench.json
 

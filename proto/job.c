@@ -4,6 +4,15 @@
 #include <inttypes.h>
 #include <stddef.h>
 
+#include "proto/feature.h"
+#include "proto/overlap.h"
+
+/*
+ * What one job may spend on the search for overlaps, on the daemon's engine thread. Steps are
+ * counted and not timed, so that the library and the daemon always give the same answer.
+ */
+#define OVERLAP_STEPS 1024
+
 static const char *const place_names[PLACE_COUNT] = {
     "the input", "state_in", "state_out", "output 0", "output 1", "output 2", "output 3",
 };
@@ -13,6 +22,8 @@ struct need {
     uint64_t bytes;
     unsigned alignment;
     bool optional;
+    const struct layout *layout; /* NULL for running totals, which have no gaps */
+    uint64_t frames;
 };
 
 static int check_unknown_bits(const struct job_entry *job, struct error *error)
@@ -65,36 +76,79 @@ static int check_place(const struct job_place *place, const char *name, struct n
     return GPUIMG_OK;
 }
 
-static int check_overlap(const struct job_place *places, const struct need *needs,
-                         struct error *error)
+static struct strided strided_of(const struct job_place *place, const struct need *need)
 {
+    const struct layout *layout = need->layout;
+    if (!layout)
+        return (struct strided){place->offset, need->bytes, .rows = 1, .frames = 1};
+    /* Packed rows without a stride follow each other bit by bit, so they count as one. */
+    return (struct strided){
+        .offset = place->offset,
+        .row_bytes = layout->row_stride ? layout_row_bytes(layout) : layout_span(layout, 1),
+        .rows = layout->row_stride ? layout->height : 1,
+        .row_stride = layout->row_stride,
+        .frames = need->frames,
+        .frame_stride = layout->frame_stride,
+    };
+}
+
+static int check_pair(const struct job_place *places, const struct need *needs, int written,
+                      int other, unsigned *steps, struct error *error)
+{
+    const struct strided a = strided_of(&places[written], &needs[written]);
+    const struct strided b = strided_of(&places[other], &needs[other]);
+    const enum overlap answer = overlap_find(&a, &b, steps);
+    if (answer == OVERLAP_FOUND)
+        return fail(error, GPUIMG_ERR_INVALID,
+                    "%s overlaps %s; give it bytes of its own, so that the job can run again after "
+                    "a restart",
+                    place_names[written], place_names[other]);
+    if (answer == OVERLAP_UNDECIDED)
+        return fail(error, GPUIMG_ERR_LIMIT,
+                    "%s interleaves with %s, and their strides are too unlike to tell quickly "
+                    "whether they overlap; give them the same strides, or separate ranges",
+                    place_names[written], place_names[other]);
+    return GPUIMG_OK;
+}
+
+static int check_overlap(const struct job_place *places, const struct need *needs,
+                         uint64_t *features, struct error *error)
+{
+    unsigned steps = OVERLAP_STEPS;
     for (int written = PLACE_STATE_OUT; written < PLACE_COUNT; written++) {
         const struct job_place *a = &places[written];
         for (int other = 0; a->buffer && other < written; other++) {
             const struct job_place *b = &places[other];
-            if (a->buffer == b->buffer && a->offset < b->offset + needs[other].bytes &&
-                b->offset < a->offset + needs[written].bytes)
-                return fail(error, GPUIMG_ERR_INVALID,
-                            "%s overlaps %s; give it a range of its own, so that the job can run "
-                            "again after a restart",
-                            place_names[written], place_names[other]);
+            if (a->buffer != b->buffer || a->offset >= b->offset + needs[other].bytes ||
+                b->offset >= a->offset + needs[written].bytes)
+                continue;
+            if (check_pair(places, needs, written, other, &steps, error))
+                return error->code;
+            *features |= FEATURE_INTERLEAVED_OUTPUTS;
         }
     }
     return GPUIMG_OK;
 }
 
-int job_check(const struct job_entry *job, const struct plan_summary *plan,
-              const uint64_t buffer_bytes[PLACE_COUNT], struct layout outputs[GPUIMG_MAX_OUTPUTS],
-              struct error *error)
+static struct need need_frames(const struct layout *layout, uint64_t frames)
 {
+    return (struct need){layout_span(layout, frames), type_size(layout->type), false, layout,
+                         frames};
+}
+
+int job_check_features(const struct job_entry *job, const struct plan_summary *plan,
+                       const uint64_t buffer_bytes[PLACE_COUNT],
+                       struct layout outputs[GPUIMG_MAX_OUTPUTS], uint64_t *features,
+                       struct error *error)
+{
+    *features = 0;
     if (check_unknown_bits(job, error) || check_counts(job, plan, error))
         return error->code;
 
     struct need needs[PLACE_COUNT] = {
-        [PLACE_INPUT] = {layout_span(&plan->input, job->frames), type_size(plan->input.type),
-                         false},
-        [PLACE_STATE_IN] = {plan->state_bytes, 1, true},
-        [PLACE_STATE_OUT] = {plan->state_bytes, 1, true},
+        [PLACE_INPUT] = need_frames(&plan->input, job->frames),
+        [PLACE_STATE_IN] = {.bytes = plan->state_bytes, .optional = true},
+        [PLACE_STATE_OUT] = {.bytes = plan->state_bytes, .optional = true},
     };
     for (uint32_t i = 0; i < plan->output_count; i++) {
         const uint64_t group = plan->outputs[i].group;
@@ -103,12 +157,18 @@ int job_check(const struct job_entry *job, const struct plan_summary *plan,
         outputs[i].frame_stride = job->places[PLACE_OUTPUT + i].frame_stride;
         if (layout_resolve(&outputs[i], error))
             return error_prefix(error, place_names[PLACE_OUTPUT + i]);
-        needs[PLACE_OUTPUT + i] =
-            (struct need){layout_span(&outputs[i], group ? job->frames / group : 1),
-                          type_size(outputs[i].type), false};
+        needs[PLACE_OUTPUT + i] = need_frames(&outputs[i], group ? job->frames / group : 1);
     }
     int status = GPUIMG_OK;
     for (int i = 0; i < PLACE_COUNT && !status; i++)
         status = check_place(&job->places[i], place_names[i], needs[i], buffer_bytes[i], error);
-    return status ? status : check_overlap(job->places, needs, error);
+    return status ? status : check_overlap(job->places, needs, features, error);
+}
+
+int job_check(const struct job_entry *job, const struct plan_summary *plan,
+              const uint64_t buffer_bytes[PLACE_COUNT], struct layout outputs[GPUIMG_MAX_OUTPUTS],
+              struct error *error)
+{
+    uint64_t features;
+    return job_check_features(job, plan, buffer_bytes, outputs, &features, error);
 }

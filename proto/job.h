@@ -45,11 +45,18 @@ struct job_entry {
 };
 
 /*
- * Checks that everything a job touches lies inside its buffers, and that nothing it writes overlaps
- * anything else. `buffer_bytes` has the size of each place's buffer. Gives the outputs' layouts.
+ * Checks that everything a job touches lies inside its buffers, and that nothing it writes shares a
+ * byte with anything else. Arrays may interleave, so one's padding may hold another's samples.
+ * `buffer_bytes` has the size of each place's buffer. Gives the outputs' layouts.
  */
 int job_check(const struct job_entry *job, const struct plan_summary *plan,
               const uint64_t buffer_bytes[PLACE_COUNT], struct layout outputs[GPUIMG_MAX_OUTPUTS],
               struct error *error);
+
+/* The same, and gives the features that a daemon needs for the job. */
+int job_check_features(const struct job_entry *job, const struct plan_summary *plan,
+                       const uint64_t buffer_bytes[PLACE_COUNT],
+                       struct layout outputs[GPUIMG_MAX_OUTPUTS], uint64_t *features,
+                       struct error *error);
 
 #endif

@@ -10,8 +10,8 @@
 #include <sys/types.h>
 #include <sys/un.h>
 
+#include "proto/device_buffer.h"
 #include "proto/feature.h"
-#include "proto/gpu_memory.h"
 #include "proto/job.h"
 
 #define PROTOCOL_MAGIC 0x676d6967u /* "gimg" */

@@ -47,6 +47,13 @@ unsigned op_param_count(const struct op_spec *spec)
     return count;
 }
 
+bool param_has_default(const struct param_spec *param)
+{
+    return !param->required && !param->no_fallback && !param->max_count &&
+           (param->kind == PARAM_INTEGER || param->kind == PARAM_REAL ||
+            param->kind == PARAM_CHOICE);
+}
+
 const char *param_choice(const struct param_spec *param, size_t index, size_t *length)
 {
     const char *word = param->choices;

@@ -69,6 +69,9 @@ const struct op_spec *op_spec_at(size_t index, const char **family);
 const struct op_spec *op_spec_find(const char *name);
 unsigned op_param_count(const struct op_spec *spec);
 
+/* Whether `fallback` stands for the argument when it is not given. */
+bool param_has_default(const struct param_spec *param);
+
 /* The choice at `index`, which is not terminated, and its length; or NULL past the last. */
 const char *param_choice(const struct param_spec *param, size_t index, size_t *length);
 

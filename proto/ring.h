@@ -28,7 +28,7 @@ struct ring_header {
     alignas(CACHE_LINE) _Atomic uint32_t daemon_asleep;
     alignas(CACHE_LINE) _Atomic uint32_t client_wake;
 
-    /* A failing daemon's last words. */
+    /* Written by a failing daemon just before it exits. */
     alignas(CACHE_LINE) _Atomic uint64_t suspects; /* jobs below this may have been on the device */
     _Atomic uint64_t culprit;                      /* 1 + a job that was alone on it, or 0 */
 };

@@ -40,7 +40,10 @@ int address_set(struct address *address, const char *path, struct error *error)
     return GPUIMG_OK;
 }
 
-/* Until the program moves, the given path is the safer: the folders above may be shut to it. */
+/*
+ * Prefers the path as it was given, while the working folder is unchanged. The absolute path leads
+ * through folders that the program may have no permission to enter.
+ */
 static const char *present_path(const struct address *address)
 {
     struct stat here;

@@ -4,7 +4,9 @@
 #include "client/lib/client.h"
 #include "proto/clock.h"
 
-/* Nothing wakes a sleeper when the daemon dies or another thread hangs up, so it looks this often.
+/*
+ * Nothing wakes a waiting thread when the daemon dies or another thread hangs up, so it wakes this
+ * often to check.
  */
 #define SLICE_NS (20 * NS_PER_MS)
 
@@ -57,7 +59,10 @@ static void watch_socket(gpuimg_client *client, uint64_t deadline)
     client->socket_is_watched = false;
 }
 
-/* The socket's watcher must find the reply that it waits for, and the ring's must keep its ring. */
+/*
+ * While another thread waits on the socket, this one must not read the reply that it waits for.
+ * While one waits on the ring, this one must not start a recovery, which unmaps the ring.
+ */
 static bool is_another_threads_turn(const gpuimg_client *client)
 {
     return client->socket_is_watched || (client->state == STATE_LOST && client->ring_is_watched);

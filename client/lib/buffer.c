@@ -9,6 +9,7 @@
 #include "client/lib/client.h"
 #include "client/lib/descriptors.h"
 #include "client/lib/memory.h"
+#include "driver/gpu_memory.h"
 
 static int check_size(uint64_t bytes)
 {

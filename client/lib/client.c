@@ -25,7 +25,7 @@
 /* Far longer than freeing a client takes, but a hung daemon must not keep a program from ending. */
 #define MAX_LEAVE_MS 5000
 
-/* A daemon that dies on the hello may have a successor, but not this many in a row. */
+/* If a daemon dies during the hello, another may be started. Connecting tries this many times. */
 #define MAX_HELLO_ATTEMPTS 8
 
 int client_check(const gpuimg_client *client)
@@ -101,7 +101,7 @@ static int connect_first(gpuimg_client *client, const char *socket)
             connection_open(&client->connection, &client->address, &client->hello, last_error());
         if (!status)
             status = connection_attach(&client->connection, client->depth, deadline, last_error());
-        /* Busy means a full backlog, which drains. */
+        /* GPUIMG_ERR_BUSY means that the socket's backlog is full, so trying again may work. */
         const bool passing = status == GPUIMG_ERR_BUSY ||
                              (status == GPUIMG_ERR_DISCONNECTED && ++hang_ups < MAX_HELLO_ATTEMPTS);
         if (!passing || clock_now() >= deadline)
@@ -144,7 +144,10 @@ static void end(gpuimg_client *client)
     if (client->state == STATE_ENDED)
         return;
     flights_update(client);
-    /* A daemon that was stopped would start these before it noticed the hang-up. */
+    /*
+     * Cancel the jobs, or a paused daemon would start them when it resumes, before it reads the
+     * hang-up.
+     */
     for (uint64_t job = client->completed; job < client->submitted; job++)
         flight_stop(client, job, GPUIMG_ERR_CANCELLED);
     if (client->state == STATE_UP)
@@ -180,16 +183,16 @@ void client_drop_handle(gpuimg_client *client)
 {
     if (--client->handles)
         return;
-    /* In a child, the locks may be held by threads that did not come along. */
+    /* After fork, a lock may be held by a thread that exists only in the parent. */
     if (!client->forked) {
         hang_up(client, 0);
         pthread_cond_destroy(&client->changed);
         pthread_mutex_destroy(&client->lock);
         pthread_mutex_destroy(&client->mapping);
     }
-    for (size_t slot = 0; slot < SLOT_COUNT; slot++)
-        if (client->objects[slot])
-            object_free(client->objects[slot]);
+    for (size_t index = 0; index < OBJECT_INDICES; index++)
+        if (client->objects[index])
+            object_free(client->objects[index]);
     connection_close(&client->connection);
     fork_forget(client);
     close_fd(&client->poll_fd);
@@ -212,8 +215,8 @@ void gpuimg_disconnect(gpuimg_client *client)
     const bool impatient = client->timeout_ms > 0 && client->timeout_ms < MAX_LEAVE_MS;
     if (!client->forked)
         hang_up(client, deadline_after(impatient ? client->timeout_ms : MAX_LEAVE_MS));
-    for (size_t slot = 0; slot < SLOT_COUNT; slot++) {
-        struct object *object = client->objects[slot];
+    for (size_t index = 0; index < OBJECT_INDICES; index++) {
+        struct object *object = client->objects[index];
         if (!object || object->released)
             continue;
         if (object->kind == OBJECT_BUFFER)

@@ -53,14 +53,16 @@ struct runner {
     struct gpuimg_completion completion;
 };
 
-/* An unfinished job. */
+/* A job in flight: submitted, and not yet completed. It is kept so that it can be sent again. */
 struct flight {
     struct job_entry entry;
     uint64_t tag;
     gpuimg_plan *plan;
     gpuimg_buffer *buffers[PLACE_COUNT];
     struct runner *runner;
-    int32_t stopped; /* if set, the daemon is told to skip the job, which then gets this status */
+    int32_t stopped;   /* if set, the daemon is told to skip the job, which then gets this status */
+    uint64_t features; /* that a daemon needs for it */
+    uint64_t missing; /* those that the daemon it was last given to lacks; it is skipped then too */
 };
 
 /* Completions that wait for gpuimg_wait: a circular queue with room for every unfinished job. */
@@ -78,8 +80,8 @@ enum client_state {
     STATE_ENDED,     /* given up, or hung up by the program */
 };
 
-/* A slot numbers an object's kind and id together. */
-#define SLOT_COUNT (OBJECT_KINDS * GPUIMG_MAX_OBJECTS)
+/* An object's index in the client's `objects` combines its kind and its id. */
+#define OBJECT_INDICES (OBJECT_KINDS * GPUIMG_MAX_OBJECTS)
 
 /* The daemon drops a client whose unread replies fill the socket, which holds about 90. */
 #define MAX_UNANSWERED 32
@@ -92,8 +94,11 @@ struct outage {
     bool is_last_attempt;    /* the present one began after `give_up_at` */
     struct error obstacle;   /* why the attempts have failed so far */
 
-    /* While restoring. The slots of unanswered requests are kept by serial % MAX_UNANSWERED. */
-    uint32_t next_slot;
+    /*
+     * While restoring: the next object to send, and the index of the object in each unanswered
+     * request, at serial % MAX_UNANSWERED.
+     */
+    uint32_t next_index;
     uint16_t asked[MAX_UNANSWERED];
 };
 
@@ -127,6 +132,7 @@ struct gpuimg_client {
     uint64_t submitted, completed; /* over the client's whole life */
     uint64_t ring_base;            /* the job that is number 0 in the present ring */
     struct finished finished;
+    uint64_t missing_features; /* of the last job that completed as refused, for its message */
 
     int poll_fd, timer_fd; /* -1 until gpuimg_fd is called */
     bool timer_is_set;
@@ -135,8 +141,8 @@ struct gpuimg_client {
     uint64_t silent_since;     /* since when the daemon has owed an answer and given none */
     uint64_t last_finished;    /* when it last finished a job, which shows that it runs */
     uint32_t removal_count;
-    uint16_t removals[SLOT_COUNT]; /* slots that the daemon has yet to be told to empty */
-    struct object *objects[SLOT_COUNT];
+    uint16_t removals[OBJECT_INDICES]; /* objects that the daemon has yet to be told to remove */
+    struct object *objects[OBJECT_INDICES];
 
     struct outage outage;
     struct error fatal; /* why the client has ended */
@@ -145,7 +151,7 @@ struct gpuimg_client {
 /* client.c. Fails if the client is NULL or a parent's. */
 int client_check(const gpuimg_client *client);
 
-/* Counts off one of `handles`, with no lock held. */
+/* Takes one from `handles`, and frees the client with the last. No lock may be held. */
 void client_drop_handle(gpuimg_client *client);
 
 /* object.c, with no lock held. After a failure of object_add, the caller frees the object. */
@@ -160,7 +166,7 @@ void object_release(struct object *object, bool wait);
 /* Everything below is called with `lock` held. */
 
 /* object.c */
-uint32_t object_slot(const struct object *object);
+uint32_t object_index(const struct object *object);
 int object_choose_id(struct object *object, struct error *error);
 int object_send(const struct object *object, struct error *error);
 void object_accept(struct object *object, const struct reply *reply, struct message_fds *fds);
@@ -170,14 +176,14 @@ void object_free(struct object *object);
 int request_add(struct object *object, struct error *error);
 int request_status(gpuimg_client *client, int *json_fd, struct error *error);
 
-/* Has the daemon empty a slot, from the next step on. */
-void request_removal(gpuimg_client *client, uint32_t slot);
+/* Queues the removal of the object at this index. The next step sends it to the daemon. */
+void request_removal(gpuimg_client *client, uint32_t index);
 void requests_send_removals(gpuimg_client *client);
 
 /* Waits until the daemon owes no answer, or has been silent for `timeout_ms`. */
 void requests_await_answers(gpuimg_client *client);
 
-/* The step while the state is up; and what is left to do when the connection has closed. */
+/* The first reads the replies that have come. The second drops a closed connection's requests. */
 void requests_step(gpuimg_client *client);
 void requests_forget(gpuimg_client *client);
 
@@ -197,10 +203,13 @@ void client_await_step(gpuimg_client *client, uint64_t deadline);
 /* Does all that can be done without waiting. */
 void client_step(gpuimg_client *client);
 
-/* recover.c. The first notes a hang-up, and the second is the step in the states that follow. */
+/*
+ * recover.c. The first notes that the daemon has hung up. The second reconnects and restores, as
+ * far as that is possible without waiting.
+ */
 void recover_begin(gpuimg_client *client);
 void recover_step(gpuimg_client *client);
-bool plan_is_barred(const gpuimg_plan *plan);
+bool plan_keeps_crashing(const gpuimg_plan *plan);
 
 /* pollable.c. They do nothing until the descriptor has been asked for. */
 void pollable_watch_bell(gpuimg_client *client, bool watch);

@@ -83,7 +83,7 @@ static int receive_held(struct connection *connection, struct reply *reply, stru
                         struct error *error)
 {
     ssize_t length;
-    /* A reset is reported once, ahead of what the daemon sent before it. */
+    /* The kernel reports a reset once, ahead of the messages sent before it, so read again. */
     do
         length = message_receive(connection->control, reply, sizeof *reply, fds);
     while (length == -EINTR || length == -ECONNRESET);

@@ -9,9 +9,12 @@ static struct flight *flight_of(gpuimg_client *client, uint64_t job)
 
 void flight_publish(gpuimg_client *client, uint64_t job)
 {
-    const struct flight *flight = flight_of(client, job);
-    if (client->state == STATE_UP && !ring_submit(&client->connection.ring, job - client->ring_base,
-                                                  &flight->entry, flight->stopped))
+    if (client->state != STATE_UP)
+        return;
+    struct flight *flight = flight_of(client, job);
+    flight->missing = flight->features & ~client->connection.features;
+    if (!ring_submit(&client->connection.ring, job - client->ring_base, &flight->entry,
+                     flight->stopped || flight->missing))
         recover_begin(client);
 }
 
@@ -28,14 +31,23 @@ static void end_use(struct object *object)
         object_free(object);
 }
 
+/* The daemon reports a job that it skipped as cancelled, or as invalid if it lacks a feature. */
+static int final_status(gpuimg_client *client, const struct flight *flight, int reported)
+{
+    if (flight->missing) {
+        client->missing_features = flight->missing;
+        return GPUIMG_ERR_REFUSED;
+    }
+    return flight->stopped && reported == GPUIMG_ERR_CANCELLED ? flight->stopped : reported;
+}
+
 static void finish_oldest(gpuimg_client *client, const struct ring_completion *result)
 {
     const struct flight *flight = flight_of(client, client->completed++);
-    const bool skipped = flight->stopped && result->status == GPUIMG_ERR_CANCELLED;
     const struct gpuimg_completion completion = {
         .size = sizeof completion,
         .tag = flight->tag,
-        .status = skipped ? flight->stopped : result->status,
+        .status = final_status(client, flight, result->status),
         .submitted = flight->entry.submitted,
         .started = result->started,
         .finished = result->finished,

@@ -47,7 +47,8 @@ static int prepare(gpuimg_client *client, const struct gpuimg_job *theirs, struc
         sizes[i] = target->buffer->object.bytes;
     }
     struct layout outputs[GPUIMG_MAX_OUTPUTS];
-    return job_check(&flight->entry, &job.plan->summary, sizes, outputs, last_error());
+    return job_check_features(&flight->entry, &job.plan->summary, sizes, outputs, &flight->features,
+                              last_error());
 }
 
 /* Makes room for one more job's completion now, so that finishing a job never fails. */
@@ -78,6 +79,8 @@ static int explain(const gpuimg_client *client, int status)
     if (status == GPUIMG_ERR_DEVICE)
         return api_fail(status, "this job, or others of its plan, made gpuimgd fail repeatedly, so "
                                 "it was given up; see the daemon's log");
+    if (status == GPUIMG_ERR_REFUSED && client->missing_features)
+        return features_check(client->missing_features, 0, last_error());
     return status ? api_fail(status, "%s", gpuimg_strerror(status)) : GPUIMG_OK;
 }
 
@@ -104,8 +107,13 @@ static int launch(gpuimg_client *client, const struct flight *flight, uint64_t d
                         client->depth);
     if (client->state == STATE_ENDED)
         return explain(client, GPUIMG_ERR_DISCONNECTED);
-    if (plan_is_barred(flight->plan))
+    if (plan_keeps_crashing(flight->plan))
         return explain(client, GPUIMG_ERR_DEVICE);
+    /* The successor of a dead daemon may have the feature. If not, the job completes as refused. */
+    const struct connection *connection = &client->connection;
+    if (client->state == STATE_UP && flight->features & ~connection->features &&
+        !connection_has_hung_up(connection))
+        return features_check(flight->features, connection->features, last_error());
     const int status = reserve_completion(client);
     if (status)
         return status;

@@ -7,7 +7,7 @@
 /* How long a wait for jobs goes on before it asks whether the daemon still answers. */
 #define PROBE_INTERVAL_NS (200 * NS_PER_MS)
 
-uint32_t object_slot(const struct object *object)
+uint32_t object_index(const struct object *object)
 {
     return object->kind * GPUIMG_MAX_OBJECTS + object->id - 1;
 }
@@ -15,7 +15,7 @@ uint32_t object_slot(const struct object *object)
 int object_choose_id(struct object *object, struct error *error)
 {
     for (object->id = 1; object->id <= GPUIMG_MAX_OBJECTS; object->id++)
-        if (!object->client->objects[object_slot(object)])
+        if (!object->client->objects[object_index(object)])
             return GPUIMG_OK;
     return fail(error, GPUIMG_ERR_LIMIT, "a client is limited to %d %s; destroy some",
                 GPUIMG_MAX_OBJECTS, object->kind == OBJECT_PLAN ? "plans" : "buffers");
@@ -49,7 +49,7 @@ void object_accept(struct object *object, const struct reply *reply, struct mess
         object->fd = fds->fd[0];
         fds->fd[0] = -1;
     }
-    object->client->objects[object_slot(object)] = object;
+    object->client->objects[object_index(object)] = object;
     object->client->handles++;
 }
 
@@ -64,9 +64,9 @@ int object_add(struct object *object)
 void object_free(struct object *object)
 {
     gpuimg_client *client = object->client;
-    client->objects[object_slot(object)] = NULL;
+    client->objects[object_index(object)] = NULL;
     if (!client->forked)
-        request_removal(client, object_slot(object));
+        request_removal(client, object_index(object));
     close_fd(&object->fd);
     free(object);
 }

@@ -12,13 +12,13 @@
 /* A daemon that has taken the connection gets this long to answer, even past the limit. */
 #define HELLO_GRACE_NS NS_PER_S
 
-/* If this many daemons in a row die before the client is restored, it is probably the cause. */
+/* If this many daemons in a row die while restoring a client, that client is probably the cause. */
 #define MAX_RENEWALS 8
 
 /* After this many of a plan's jobs have brought the daemon down, the rest are not tried. */
 #define MAX_PLAN_FAULTS 2
 
-bool plan_is_barred(const gpuimg_plan *plan)
+bool plan_keeps_crashing(const gpuimg_plan *plan)
 {
     return plan->faults >= MAX_PLAN_FAULTS;
 }
@@ -45,7 +45,7 @@ static void mark_suspect_jobs(gpuimg_client *client)
             flight->entry.flags |= JOB_ISOLATE;
         if (number + 1 == culprit)
             flight->plan->faults++;
-        if (number + 1 == culprit || plan_is_barred(flight->plan))
+        if (number + 1 == culprit || plan_keeps_crashing(flight->plan))
             flight->stopped = GPUIMG_ERR_DEVICE;
     }
 }
@@ -102,7 +102,7 @@ static void fail_attempt(gpuimg_client *client, const struct error *cause)
         outage->give_up_at = deadline_from(now, client->reconnect_ms);
         outage->is_last_attempt = false;
     }
-    /* A timeout says less than an earlier refusal. */
+    /* Keep the reason for an earlier refusal: it tells the user more than a timeout does. */
     if (cause->code != GPUIMG_ERR_TIMEOUT || !outage->obstacle.code ||
         outage->obstacle.code == GPUIMG_ERR_NO_DAEMON)
         outage->obstacle = *cause;
@@ -111,7 +111,10 @@ static void fail_attempt(gpuimg_client *client, const struct error *cause)
         client->silent_since = now;
     close_connection(client);
 
-    /* Any other failure may be old news to a caller that was away, so it gets a fresh attempt. */
+    /*
+     * Any other failure may date from long ago, if the program has made no call for a while. So
+     * giving up takes one more attempt that begins after the limit.
+     */
     if (outage->is_last_attempt || cause->code == GPUIMG_ERR_TIMEOUT)
         give_up(client);
     outage->retry_at = now < outage->give_up_at ? now + RETRY_NS : now;
@@ -133,7 +136,7 @@ static int read_greeting(gpuimg_client *client, struct error *error)
     if (connection_attach(&client->connection, client->depth, 0, error))
         return error->code;
     client->silent_since = clock_now();
-    client->outage.next_slot = 0;
+    client->outage.next_index = 0;
     client->state = STATE_RESTORING;
     return GPUIMG_OK;
 }
@@ -142,14 +145,14 @@ static int send_objects(gpuimg_client *client, struct error *error)
 {
     struct outage *outage = &client->outage;
     const struct connection *connection = &client->connection;
-    for (; outage->next_slot < SLOT_COUNT && connection->unanswered < MAX_UNANSWERED;
-         outage->next_slot++) {
-        const struct object *object = client->objects[outage->next_slot];
+    for (; outage->next_index < OBJECT_INDICES && connection->unanswered < MAX_UNANSWERED;
+         outage->next_index++) {
+        const struct object *object = client->objects[outage->next_index];
         if (!object)
             continue;
         if (object_send(object, error))
             return error->code;
-        outage->asked[connection->serial % MAX_UNANSWERED] = outage->next_slot;
+        outage->asked[connection->serial % MAX_UNANSWERED] = outage->next_index;
     }
     return GPUIMG_OK;
 }
@@ -163,8 +166,8 @@ static int read_restored_object(gpuimg_client *client, struct error *error)
     if (status == GPUIMG_ERR_TIMEOUT || status == GPUIMG_ERR_DISCONNECTED)
         return status;
     client->silent_since = clock_now();
-    const uint32_t slot = client->outage.asked[reply.serial % MAX_UNANSWERED];
-    const struct object *object = client->objects[slot];
+    const uint32_t index = client->outage.asked[reply.serial % MAX_UNANSWERED];
+    const struct object *object = client->objects[index];
     if (!object) /* it was destroyed meanwhile */
         return GPUIMG_OK;
     const bool is_plan = object->kind == OBJECT_PLAN;

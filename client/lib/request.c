@@ -21,11 +21,11 @@ struct request_call {
     int status;
 };
 
-void request_removal(gpuimg_client *client, uint32_t slot)
+void request_removal(gpuimg_client *client, uint32_t index)
 {
-    /* A slot is filled again only once this list is empty, so none is listed twice. */
+    /* An index is used again only once this list is empty, so none is listed twice. */
     if (client->state == STATE_UP || client->state == STATE_RESTORING)
-        client->removals[client->removal_count++] = slot;
+        client->removals[client->removal_count++] = index;
 }
 
 static void note_sending(gpuimg_client *client)
@@ -38,11 +38,11 @@ void requests_send_removals(gpuimg_client *client)
 {
     while (client->state == STATE_UP && client->removal_count &&
            client->connection.unanswered < MAX_UNANSWERED) {
-        const uint32_t slot = client->removals[client->removal_count - 1];
+        const uint32_t index = client->removals[client->removal_count - 1];
         const struct request request = {
-            .type = slot / GPUIMG_MAX_OBJECTS == OBJECT_PLAN ? REQUEST_PLAN_REMOVE
-                                                             : REQUEST_BUFFER_REMOVE,
-            .id = slot % GPUIMG_MAX_OBJECTS + 1,
+            .type = index / GPUIMG_MAX_OBJECTS == OBJECT_PLAN ? REQUEST_PLAN_REMOVE
+                                                              : REQUEST_BUFFER_REMOVE,
+            .id = index % GPUIMG_MAX_OBJECTS + 1,
         };
         struct error ignored;
         note_sending(client);
@@ -64,7 +64,7 @@ static void finish(gpuimg_client *client, int status)
 static void take_back(gpuimg_client *client, int status)
 {
     if (client->call->object)
-        request_removal(client, object_slot(client->call->object));
+        request_removal(client, object_index(client->call->object));
     finish(client, status);
 }
 
@@ -138,7 +138,10 @@ static int send_call(gpuimg_client *client, struct request_call *call)
     return GPUIMG_OK;
 }
 
-/* Only a daemon's silence counts against `timeout_ms`. Its absence is `reconnect_ms`'s matter. */
+/*
+ * `timeout_ms` limits the wait for a connected daemon's answer. While there is no daemon,
+ * `reconnect_ms` limits the wait instead.
+ */
 static int make_call(gpuimg_client *client, struct request_call *call)
 {
     const uint64_t start = clock_now();
@@ -147,7 +150,10 @@ static int make_call(gpuimg_client *client, struct request_call *call)
             return fail(call->error, GPUIMG_ERR_DISCONNECTED, "%s", client->fatal.message);
         if (client->state == STATE_UP && !client->call && is_answered(client) &&
             send_call(client, call)) {
-            /* A feature that a dead daemon lacked may be just what its successor has. */
+            /*
+             * If the daemon that lacks the feature has died, wait for the next one, which may have
+             * it.
+             */
             if (call->error->code != GPUIMG_ERR_REFUSED ||
                 !connection_has_hung_up(&client->connection))
                 return call->error->code;

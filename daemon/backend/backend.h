@@ -6,8 +6,8 @@
 #define DAEMON_BACKEND_BACKEND_H
 
 #include "daemon/config.h"
+#include "driver/gpu_memory.h"
 #include "kernels/stage.h"
-#include "proto/gpu_memory.h"
 
 /* Each direction of the link has a queue of its own, so that neither ever waits for the other. */
 enum {
@@ -33,6 +33,7 @@ enum direction { TO_DEVICE, FROM_DEVICE };
 struct transfer {
     struct view to, from;
     int64_t frames;
+    bool within_device; /* both sides are in the device's memory */
 };
 
 enum event_state { EVENT_PENDING, EVENT_REACHED, EVENT_FAULT };
@@ -69,8 +70,7 @@ struct backend {
     const char *(*copy)(int queue, enum direction direction, const struct transfer *transfers,
                         int count);
     const char *(*fill)(int queue, void *memory, int byte, uint64_t bytes);
-    const char *(*run)(int queue, const struct stage_kind *kind, const void *params,
-                       const struct stage_io *io);
+    const char *(*run)(int queue, const struct stage *stage, const struct stage_io *io);
 
     void (*record)(int queue, int event);
     void (*await)(int queue, int event);
@@ -78,6 +78,9 @@ struct backend {
 
     /* Why the device can no longer be used, or NULL. The engine calls it before anything else. */
     const char *(*fault)(void);
+
+    /* Optional: queues a trifle of work, so that the next job finds the driver and device awake. */
+    void (*warm)(bool urgent);
 
     /*
      * Optional: sets an eventfd to signal whenever an event is reached. The engine then sleeps

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "daemon/backend/backend.h"
-#include "kernels/orient/orient.h"
+#include "kernels/copy/copy.h"
 
 struct command {
     enum { COMMAND_RUN, COMMAND_FILL, COMMAND_RECORD, COMMAND_AWAIT, COMMAND_STOP } type;
@@ -158,10 +158,10 @@ static void cpu_unpin(void *host)
     (void)host;
 }
 
-static const char *cpu_run(int queue, const struct stage_kind *kind, const void *params,
-                           const struct stage_io *io)
+static const char *cpu_run(int queue, const struct stage *stage, const struct stage_io *io)
 {
-    push(queue, (struct command){.type = COMMAND_RUN, .kind = kind, .params = params, .io = *io});
+    push(queue, (struct command){
+                    .type = COMMAND_RUN, .kind = stage->kind, .params = stage->params, .io = *io});
     return NULL;
 }
 
@@ -170,7 +170,7 @@ static const char *cpu_copy(int queue, enum direction direction, const struct tr
 {
     (void)direction;
     for (const struct transfer *each = transfers; each < transfers + count; each++)
-        cpu_run(queue, &repack_stage, NULL,
+        cpu_run(queue, &repack_stage,
                 &(struct stage_io){.in = each->from, .out = each->to, .frames = each->frames});
     return NULL;
 }

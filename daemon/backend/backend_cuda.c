@@ -2,12 +2,17 @@
 #include <cuda_runtime_api.h>
 #include <nvtx3/nvToolsExt.h>
 #include <stdatomic.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "daemon/backend/backend.h"
 #include "daemon/backend/copy_cuda.h"
 #include "daemon/backend/device_cuda.h"
 #include "daemon/backend/partition_cuda.h"
+#include "kernels/copy/copy.h"
+
+#define WARM_BYTES 4096
+#define WARM_QUEUES 4 /* as many as a frame has bands */
 
 static struct {
     int device;
@@ -17,6 +22,10 @@ static struct {
     cudaStream_t streams[MAX_QUEUES];
     cudaStream_t side; /* for work outside the engine */
     cudaEvent_t events[MAX_SLOTS * EVENTS_PER_SLOT];
+    struct {
+        void *host, *device;
+        cudaEvent_t event;
+    } warm;                    /* what cuda_warm works on */
     _Atomic cudaError_t fault; /* the first error on the engine's thread */
 } cuda;
 
@@ -77,6 +86,11 @@ static int cuda_open(const struct config *config, struct error *error)
     check(cudaStreamCreateWithFlags(&cuda.side, cudaStreamNonBlocking));
     for (uint64_t i = 0; i < config->slots * EVENTS_PER_SLOT; i++)
         check(cudaEventCreateWithFlags(&cuda.events[i], cudaEventDisableTiming));
+    check(cudaHostAlloc(&cuda.warm.host, WARM_BYTES, cudaHostAllocMapped));
+    if (cuda.warm.host)
+        memset(cuda.warm.host, 0, WARM_BYTES);
+    check(cudaMalloc(&cuda.warm.device, WARM_BYTES));
+    check(cudaEventCreateWithFlags(&cuda.warm.event, cudaEventDisableTiming));
     if (cuda.fault != cudaSuccess)
         return fail(error, GPUIMG_ERR_DEVICE, "streams cannot be made on the %s: %s",
                     cuda.description, cudaGetErrorString(cuda.fault));
@@ -89,6 +103,9 @@ static void cuda_close(void)
         cudaStreamDestroy(cuda.streams[i]);
     for (int i = 0; i < MAX_SLOTS * EVENTS_PER_SLOT && cuda.events[i]; i++)
         cudaEventDestroy(cuda.events[i]);
+    cudaEventDestroy(cuda.warm.event);
+    cudaFree(cuda.warm.device);
+    cudaFreeHost(cuda.warm.host);
     cudaStreamSynchronize(cuda.side);
     cudaStreamDestroy(cuda.side);
     partition_close();
@@ -189,11 +206,10 @@ static const char *queuing_failure(cudaError_t result)
     return cuda_fault() ? NULL : cudaGetErrorString(result);
 }
 
-static const char *cuda_run(int queue, const struct stage_kind *kind, const void *params,
-                            const struct stage_io *io)
+static const char *cuda_run(int queue, const struct stage *stage, const struct stage_io *io)
 {
-    nvtxRangePushA(kind->name);
-    kind->cuda(params, io, cuda.streams[queue]);
+    nvtxRangePushA(stage->kind->name);
+    stage->kind->cuda(stage->params, io, cuda.streams[queue]);
     nvtxRangePop();
     return queuing_failure(cudaGetLastError());
 }
@@ -234,6 +250,21 @@ static enum event_state cuda_query(int event)
     return result == cudaSuccess ? EVENT_REACHED : EVENT_PENDING;
 }
 
+/* Makes the calls that a frame makes. A failure matters only if it is a fault. */
+static void cuda_warm(bool urgent)
+{
+    const struct byte_run run = {cuda.warm.device, cuda.warm.host, WARM_BYTES};
+    const int first = urgent ? QUEUE_URGENT : QUEUE_COMPUTE;
+    for (int i = first; i < first + WARM_QUEUES && cuda.streams[i]; i++) {
+        cudaMemcpyAsync(run.to, run.from, WARM_BYTES, cudaMemcpyDefault, cuda.streams[i]);
+        copy_runs_cuda(&run, 1, cuda.streams[i]);
+        cudaMemcpyAsync(cuda.warm.host, run.to, WARM_BYTES, cudaMemcpyDefault, cuda.streams[i]);
+    }
+    cudaEventRecord(cuda.warm.event, cuda.streams[first]);
+    cudaEventQuery(cuda.warm.event);
+    cudaGetLastError();
+}
+
 const struct backend cuda_backend = {
     .name = "cuda",
     .pass_work = 1LL << 33, /* some milliseconds, on a GPU that is worth thousands of cores */
@@ -254,4 +285,5 @@ const struct backend cuda_backend = {
     .await = cuda_await,
     .query = cuda_query,
     .fault = cuda_fault,
+    .warm = cuda_warm,
 };

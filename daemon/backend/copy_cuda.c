@@ -1,7 +1,7 @@
 /* A copy engine is the fastest way over the link, but each call keeps it idle for microseconds. */
 #include "daemon/backend/copy_cuda.h"
 
-#include "kernels/orient/orient.h"
+#include "kernels/copy/copy.h"
 
 /* Beside kernels, a run of bytes up to this long goes by kernel too. */
 #define SHORT_RUN_BYTES (256 << 10)
@@ -89,7 +89,7 @@ cudaError_t copy_cuda(const struct transfer *transfers, int count, bool link_que
         if (blocks.calls == 1 && blocks.linear) {
             runs[run_count++] = (struct byte_run){each->to.data, each->from.data, bytes};
             by_kernel &= bytes <= SHORT_RUN_BYTES;
-        } else if (blocks.calls > MAX_COPY_CALLS ||
+        } else if (each->within_device || blocks.calls > MAX_COPY_CALLS ||
                    (!blocks.linear && max64(blocks.to_pitch, blocks.from_pitch) > max_pitch)) {
             const struct stage_io io = {.in = each->from, .out = each->to, .frames = each->frames};
             repack_cuda(NULL, &io, stream);

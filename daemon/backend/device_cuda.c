@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "kernels/orient/orient.h"
+#include "kernels/copy/copy.h"
 
 /* Besides those for kernels: the four fixed queues, the side stream and the default one. */
 #define OTHER_STREAMS 6

@@ -24,7 +24,7 @@ static _Atomic(struct pipeline *) running_pipeline;
 static void last_words(void)
 {
     if (running_pipeline)
-        pipeline_blame(running_pipeline);
+        isolation_blame(&running_pipeline->device);
 }
 
 static void notify_status(const struct server *server)

@@ -32,10 +32,10 @@ void status_tick(struct server *server)
     for (struct connection *each = server->connections; each; each = each->next)
         if (connection_is_client(each))
             stats_tick(&each->client->stats, elapsed);
-    for (int i = 0; i < pipeline->slot_count; i++)
-        gauge_tick(&server->slots[i], pipeline->slots[i].busy_ns, elapsed);
-    for (int i = 0; i < pipeline->queue_count; i++)
-        gauge_tick(&server->queues[i], pipeline->queues[i].busy_ns, elapsed);
+    for (int i = 0; i < pipeline->device.slot_count; i++)
+        gauge_tick(&server->slots[i], pipeline->device.slots[i].busy_ns, elapsed);
+    for (int i = 0; i < pipeline->device.queue_count; i++)
+        gauge_tick(&server->queues[i], pipeline->device.queues[i].busy_ns, elapsed);
 }
 
 struct daemon_load status_load(const struct server *server)
@@ -136,11 +136,11 @@ static json_t *gauge_item(const char *name, const struct gauge *gauge, uint64_t 
 static json_t *slots(const struct server *server, const struct pipeline *pipeline)
 {
     json_t *list = json_array();
-    for (int i = 0; i < pipeline->slot_count; i++) {
+    for (int i = 0; i < pipeline->device.slot_count; i++) {
         char name[16];
         snprintf(name, sizeof name, "%d", i);
-        json_array_append_new(list,
-                              gauge_item(name, &server->slots[i], pipeline->slots[i].busy_ns));
+        json_array_append_new(
+            list, gauge_item(name, &server->slots[i], pipeline->device.slots[i].busy_ns));
     }
     return list;
 }
@@ -149,11 +149,12 @@ static json_t *streams(const struct server *server, const struct pipeline *pipel
 {
     static const char *const fixed[QUEUE_COMPUTE] = {"upload", "download", "long", "urgent"};
     json_t *list = json_array();
-    for (int i = 0; i < pipeline->queue_count; i++) {
+    for (int i = 0; i < pipeline->device.queue_count; i++) {
         char name[24];
         snprintf(name, sizeof name, "compute%d", i - QUEUE_COMPUTE);
-        json_array_append_new(list, gauge_item(i < QUEUE_COMPUTE ? fixed[i] : name,
-                                               &server->queues[i], pipeline->queues[i].busy_ns));
+        json_array_append_new(list,
+                              gauge_item(i < QUEUE_COMPUTE ? fixed[i] : name, &server->queues[i],
+                                         pipeline->device.queues[i].busy_ns));
     }
     return list;
 }

@@ -13,8 +13,7 @@ void isolation_init(struct isolation *isolation, uint64_t now)
 
 static bool is_suspect(const struct isolation *isolation, const struct job *job, uint64_t now)
 {
-    return (job->entry.flags & JOB_ISOLATE) &&
-           (job->started ? job->started : now) < isolation->flag_expires;
+    return job->suspect && (job->started ? job->started : now) < isolation->flag_expires;
 }
 
 static bool turn_is_over(const struct isolation *isolation, uint64_t now)
@@ -51,12 +50,12 @@ bool isolation_admits(struct isolation *isolation, struct job *job, uint64_t now
     return !isolation->suspect || isolation->turn_ends;
 }
 
-bool isolation_update(struct isolation *isolation, const struct slot *slots, int slot_count)
+bool isolation_update(struct isolation *isolation, const struct device *device)
 {
     if (!isolation->suspect)
         return false;
-    for (int i = 0; i < slot_count; i++)
-        if (slot_is_running(&slots[i]))
+    for (int i = 0; i < device->slot_count; i++)
+        if (slot_is_running(&device->slots[i]))
             return false;
     const uint64_t now = clock_now();
     if (!isolation->turn_ends) {
@@ -76,4 +75,23 @@ void isolation_forget(struct isolation *isolation, const struct job *job)
 {
     if (isolation->suspect == job)
         isolation->suspect = NULL;
+}
+
+void isolation_blame(const struct device *device)
+{
+    const struct job *only = NULL;
+    bool several = false;
+    for (const struct slot *slot = device->slots; slot < device->slots + device->slot_count;
+         slot++) {
+        for (int i = 0; slot_is_running(slot) && i < slot->batch.count; i++) {
+            const struct job *job = slot->batch.jobs[i];
+            struct ring_header *header = job->client->ring.header;
+            if (header->suspects <= job->number)
+                header->suspects = job->number + 1;
+            several |= only && only != job;
+            only = job;
+        }
+    }
+    if (only && !several && only->suspect)
+        only->client->ring.header->culprit = only->number + 1;
 }

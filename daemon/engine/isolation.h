@@ -6,7 +6,7 @@
 #ifndef DAEMON_ENGINE_ISOLATION_H
 #define DAEMON_ENGINE_ISOLATION_H
 
-#include "daemon/engine/slot.h"
+#include "daemon/engine/device.h"
 
 struct isolation {
     struct job *suspect; /* has the device to itself, or waits for it to empty; or NULL */
@@ -27,9 +27,12 @@ bool isolation_bars(struct isolation *isolation, const struct job *job, uint64_t
 bool isolation_admits(struct isolation *isolation, struct job *job, uint64_t now);
 
 /* Starts or ends the suspect's turn, if the device is empty. Returns whether it did. */
-bool isolation_update(struct isolation *isolation, const struct slot *slots, int slot_count);
+bool isolation_update(struct isolation *isolation, const struct device *device);
 
 /* Called for each job that finishes. */
 void isolation_forget(struct isolation *isolation, const struct job *job);
+
+/* Tells clients which jobs were on the device. For a dying process: any thread or handler. */
+void isolation_blame(const struct device *device);
 
 #endif

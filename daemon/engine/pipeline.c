@@ -7,81 +7,42 @@
  */
 #include "daemon/engine/pipeline.h"
 
-#include <stdlib.h>
-#include <unistd.h>
-
-#include "daemon/engine/assign.h"
-#include "daemon/engine/route.h"
-#include "daemon/engine/scheduler.h"
+#include "daemon/engine/launch.h"
+#include "daemon/engine/meter.h"
 #include "daemon/log.h"
 #include "proto/clock.h"
-
-/* Makes a flag for each slot that kernels can set, and gives where the device sees them. */
-static int open_flags(struct pipeline *pipeline, uint32_t **on_device, struct error *error)
-{
-    const size_t page = (size_t)sysconf(_SC_PAGESIZE);
-    const size_t bytes = round_up(MAX_SLOTS * sizeof *pipeline->flags, (int64_t)page);
-    void *flags = aligned_alloc(page, bytes), *address;
-    if (!flags)
-        return fail(error, GPUIMG_ERR_NO_MEMORY, "too little memory for the slots");
-    if (pipeline->backend->pin(flags, bytes, &address, error)) {
-        free(flags);
-        return error->code;
-    }
-    pipeline->flags = flags;
-    *on_device = address;
-    return GPUIMG_OK;
-}
 
 int pipeline_open(struct pipeline *pipeline, const struct config *config,
                   const struct backend *backend, struct error *error)
 {
-    pipeline->backend = backend;
     pipeline->poison = config->poison;
     isolation_init(&pipeline->isolation, clock_now());
-    pipeline->queue_count = QUEUE_COMPUTE + (int)config->streams;
-    pipeline->slots = calloc(config->slots, sizeof *pipeline->slots);
-    if (!pipeline->slots)
-        return fail(error, GPUIMG_ERR_NO_MEMORY, "too little memory for the slots");
-    uint32_t *flags_on_device = NULL;
-    if (open_flags(pipeline, &flags_on_device, error))
-        return error->code;
-    for (int i = 0; i < (int)config->slots; i++) {
-        void *memory;
-        if (backend->alloc(config->slot_size * SLOT_AREAS, &memory, error))
-            return error_prefix(error, "lower slots or slot_size");
-        struct slot *slot = &pipeline->slots[pipeline->slot_count++];
-        slot->backend = backend;
-        slot->memory = memory;
-        slot->first_event = i * EVENTS_PER_SLOT;
-        slot->unfinished = pipeline->flags + i;
-        slot->unfinished_on_device = flags_on_device + i;
-        slot->phase = PHASE_IDLE;
-    }
-    return GPUIMG_OK;
+    return device_open(&pipeline->device, config, backend, error);
 }
 
-void pipeline_close(struct pipeline *pipeline)
+/* ---- Queuing ---- */
+
+/* The queue whose load counts the phase, even if the part's copies go on its kernels' queue. */
+static int counted_queue(const struct slot *slot, enum phase phase)
 {
-    for (int i = 0; i < pipeline->slot_count; i++)
-        pipeline->backend->free(pipeline->slots[i].memory);
-    pipeline->slot_count = 0;
-    free(pipeline->slots);
-    if (pipeline->flags)
-        pipeline->backend->unpin(pipeline->flags);
-    free(pipeline->flags);
+    return phase == PHASE_UPLOAD     ? QUEUE_UPLOAD
+           : phase == PHASE_DOWNLOAD ? QUEUE_DOWNLOAD
+                                     : slot->queue;
 }
 
-/* ---- Starting a part ---- */
-
-static enum course choose_course(const struct slot *slot, bool in_line)
+/* What the phase adds to that load. A part that has passes outweighs all short ones together. */
+static uint64_t weight(const struct slot *slot, enum phase phase)
 {
-    const struct job *job = slot->job;
-    if (job->plan->has_passes)
-        return COURSE_STAGED;
-    if (job_is_small(job) || (!slot->uploads && !slot->downloads))
-        return COURSE_AT_ONCE;
-    return in_line || job->route == ROUTE_BANDS ? COURSE_IN_LINE : COURSE_STAGED;
+    if (phase != PHASE_COMPUTE)
+        return phase == PHASE_UPLOAD ? slot->placement.up : slot->placement.down;
+    const bool is_long = slot->decision.cut.has_passes;
+    return (uint64_t)(is_long ? MAX_SLOTS * slot->backend->pass_work : slot->placement.work) + 1;
+}
+
+static void add_load(struct pipeline *pipeline, struct slot *slot, enum phase phase, uint64_t now)
+{
+    struct load *load = &pipeline->device.queues[counted_queue(slot, phase)];
+    slot->tickets[phase] = load_add(load, weight(slot, phase), now);
 }
 
 static void record(const struct slot *slot, int queue, enum phase phase)
@@ -101,83 +62,96 @@ static void check_failure(const struct slot *slot)
     }
 }
 
-static void queue_work(struct pipeline *pipeline, struct slot *slot, uint64_t now)
+/* Ends the kernels that have just been queued with an event. */
+static void close_kernels(struct pipeline *pipeline, struct slot *slot, uint64_t now)
 {
-    const int upload_queue = slot->course == COURSE_STAGED ? QUEUE_UPLOAD : slot->queue;
-    slot->phase = slot->course == COURSE_AT_ONCE ? PHASE_COMPUTE : PHASE_UPLOAD;
-    slot_upload(slot, upload_queue, pipeline->poison);
-    if (slot->phase == PHASE_UPLOAD) {
+    record(slot, slot->queue, PHASE_COMPUTE);
+    add_load(pipeline, slot, PHASE_COMPUTE, now);
+}
+
+static void queue_download(struct slot *slot, int queue)
+{
+    launch_copies(slot, queue, FROM_DEVICE);
+    record(slot, queue, PHASE_DOWNLOAD);
+}
+
+static void queue_part(struct pipeline *pipeline, struct slot *slot, uint64_t now)
+{
+    const enum copy_queues way = slot->decision.copy_queues;
+    const int upload_queue = way == COPY_ON_LINK_QUEUES ? QUEUE_UPLOAD : slot->queue;
+    slot->phase = way == COPY_AT_ONCE ? PHASE_COMPUTE : PHASE_UPLOAD;
+    if (pipeline->poison)
+        launch_poison(slot, upload_queue);
+    launch_copies(slot, upload_queue, TO_DEVICE);
+    if (way != COPY_AT_ONCE) {
         record(slot, upload_queue, PHASE_UPLOAD);
-        slot->tickets[PHASE_UPLOAD] =
-            load_add(&pipeline->queues[QUEUE_UPLOAD], slot->placement.up, now);
+        add_load(pipeline, slot, PHASE_UPLOAD, now);
     }
-    if (slot->course == COURSE_STAGED)
+    if (way == COPY_ON_LINK_QUEUES)
         slot->backend->await(slot->queue, slot->first_event + PHASE_UPLOAD);
 
-    slot_compute(slot);
-    if (slot->course == COURSE_AT_ONCE)
-        slot_download(slot, slot->queue);
-    record(slot, slot->queue, PHASE_COMPUTE);
-    slot->tickets[PHASE_COMPUTE] =
-        load_add(&pipeline->queues[slot->queue], assign_weight(slot), now);
-    if (slot->course == COURSE_IN_LINE) {
-        slot_download(slot, slot->queue);
-        record(slot, slot->queue, PHASE_DOWNLOAD);
-    }
+    launch_stages(slot);
+    if (way == COPY_AT_ONCE)
+        launch_copies(slot, slot->queue, FROM_DEVICE);
+    close_kernels(pipeline, slot, now);
+    if (way == COPY_IN_LINE)
+        queue_download(slot, slot->queue);
+    check_failure(slot);
 }
 
-static void charge(const struct slot *slot, uint64_t ns)
-{
-    for (int i = 0; i < slot->batch.count; i++)
-        scheduler_charge(slot->batch.jobs[i]->client,
-                         batch_share(&slot->batch, slot->batch.jobs[i], ns));
-}
+/* ---- Starting a part ---- */
 
-static void count_start(struct pipeline *pipeline, const struct slot *slot)
+static struct slot *take_slot(struct device *device, const struct batch *batch,
+                              const struct decision *decision, uint64_t now)
 {
-    struct stats *totals = &pipeline->totals;
-    for (int i = 0; i < slot->batch.count; i++) {
-        const struct job *job = slot->batch.jobs[i];
-        job_count(job, totals, COUNT_BYTES_UP, batch_share(&slot->batch, job, slot->placement.up));
-        job_count(job, totals, COUNT_BYTES_DOWN,
-                  batch_share(&slot->batch, job, slot->placement.down));
-        if (slot->batch.count > 1)
-            job_count(job, totals, COUNT_BATCHED, 1);
-        else if (slot->batch.part.first && job->route == ROUTE_BANDS)
-            job_count(job, totals, COUNT_BANDED, 1);
-        else if (slot->batch.part.first && !slot->uploads && !slot->downloads)
-            job_count(job, totals, COUNT_DIRECT, 1);
-    }
-    charge(slot, scheduler_link_cost(&slot->placement));
-}
-
-void pipeline_start(struct pipeline *pipeline, struct job *job, struct client *clients, bool alone,
-                    uint64_t now)
-{
-    const bool idle = alone && !pipeline->busy;
-    const bool in_line = (idle && job->next.last) || assign_passes_link_queues(job);
-    struct slot *slot = assign_slot(pipeline, job);
-    if (job->next.first)
-        route_choose(job, idle);
-    slot->queue = assign_queue(pipeline, job);
-    if (assign_needs_state_slot(job)) {
+    struct job *job = batch->jobs[0];
+    struct slot *slot = device_find_slot(device, job);
+    slot->queue = device_find_queue(device, job, decision->kernel_queue);
+    if (job_needs_state_slot(job)) {
         slot->state_owner = job;
         job->state_slot = slot;
         job->queue = slot->queue;
     }
-    batch_gather(&slot->batch, job, clients, now);
     slot->job = job;
+    slot->batch = *batch;
+    slot->decision = *decision;
     slot->failure = NULL;
     slot->entered = slot->since = now;
     slot->compute_ns = 0;
-    pipeline->cursor = (int)(slot - pipeline->slots) + 1;
-    pipeline->busy++;
+    device->cursor = (int)(slot - device->slots) + 1;
+    device->busy++;
+    return slot;
+}
 
-    slot_place(slot);
-    slot->course = choose_course(slot, in_line);
-    queue_work(pipeline, slot, now);
-    check_failure(slot);
-    count_start(pipeline, slot);
+/* A job of one part needs no running totals, unless it takes some or hands them on. */
+static uint8_t *find_state(const struct slot *slot)
+{
+    const struct job *job = slot->job;
+    const struct graph *graph = &job->plan->graph;
+    if (job->state_slot)
+        return job->state_slot->memory;
+    for (int i = 0; i < graph->port_count; i++)
+        if (graph->ports[i].array == graph->state && (job->given >> i & 1))
+            return slot->memory;
+    return NULL;
+}
+
+void pipeline_start(struct pipeline *pipeline, const struct batch *batch, bool idle, uint64_t now)
+{
+    struct job *job = batch->jobs[0];
+    const struct decision decision = decide(batch, idle);
+    struct slot *slot = take_slot(&pipeline->device, batch, &decision, now);
+    const struct job_memory memory = {decision.ports, job->given, decision.in_place,
+                                      find_state(slot)};
+    place_part(job->plan, &decision.part, &memory, &slot->placement);
+    queue_part(pipeline, slot, now);
+    meter_start(slot, &pipeline->totals);
+
+    job->route = decision.route;
+    job->on_trial = decision.on_trial;
+    job->cut = decision.cut;
+    for (int i = 0; i < batch->count; i++)
+        job_advance(batch->jobs[i], &decision.part, now);
 }
 
 /* ---- Moving parts on ---- */
@@ -198,7 +172,7 @@ static void release(struct pipeline *pipeline, struct slot *slot, uint64_t now)
     counter_add(&slot->busy_ns, now - slot->entered);
     slot->job = NULL;
     slot->phase = PHASE_IDLE;
-    pipeline->busy--;
+    pipeline->device.busy--;
     for (int i = 0; i < slot->batch.count; i++) {
         struct job *job = slot->batch.jobs[i];
         job->parts_on_device--;
@@ -209,13 +183,7 @@ static void release(struct pipeline *pipeline, struct slot *slot, uint64_t now)
 
 static void enter(struct pipeline *pipeline, struct slot *slot, enum phase phase, uint64_t now)
 {
-    static const enum counter counters[] = {
-        [PHASE_UPLOAD] = COUNT_UPLOAD_NS,          [PHASE_COMPUTE] = COUNT_COMPUTE_NS,
-        [PHASE_DOWNLOAD] = COUNT_DOWNLOAD_NS,      [PHASE_BETWEEN_PASSES] = COUNT_COMPUTE_NS,
-        [PHASE_AWAITING_LINK] = COUNT_DOWNLOAD_NS,
-    };
-    for (int i = 0; i < slot->batch.count; i++)
-        job_count(slot->batch.jobs[i], &pipeline->totals, counters[slot->phase], now - slot->since);
+    meter_phase(slot, &pipeline->totals, now);
     slot->phase = phase;
     slot->since = now;
 }
@@ -223,30 +191,21 @@ static void enter(struct pipeline *pipeline, struct slot *slot, enum phase phase
 static void begin_download(struct pipeline *pipeline, struct slot *slot, uint64_t now)
 {
     enter(pipeline, slot, PHASE_DOWNLOAD, now);
-    if (slot->course == COURSE_STAGED) {
-        slot_download(slot, QUEUE_DOWNLOAD);
-        record(slot, QUEUE_DOWNLOAD, PHASE_DOWNLOAD);
+    if (slot->decision.copy_queues == COPY_ON_LINK_QUEUES) {
+        queue_download(slot, QUEUE_DOWNLOAD);
         check_failure(slot);
     }
-    slot->tickets[PHASE_DOWNLOAD] =
-        load_add(&pipeline->queues[QUEUE_DOWNLOAD], slot->placement.down, now);
+    add_load(pipeline, slot, PHASE_DOWNLOAD, now);
 }
 
-static void end_compute(struct pipeline *pipeline, struct slot *slot, uint64_t now)
+static void end_kernels(struct pipeline *pipeline, struct slot *slot, uint64_t now)
 {
-    struct load *load = &pipeline->queues[slot->queue];
-    const uint64_t took = load_remove(load, assign_weight(slot), slot->since, now);
-    /* The link's time was charged at the start, and kernels overlap it. */
-    const uint64_t covered = max64(scheduler_link_cost(&slot->placement), slot->compute_ns);
-    slot->compute_ns += took;
-    if (slot->compute_ns > covered)
-        charge(slot, slot->compute_ns - covered);
-
-    const bool more = slot_has_more_passes(slot);
+    const enum copy_queues way = slot->decision.copy_queues;
+    const bool more = launch_has_more_passes(slot);
     enter(pipeline, slot, more ? PHASE_BETWEEN_PASSES : PHASE_AWAITING_LINK, now);
-    if (slot->course == COURSE_IN_LINE)
+    if (way == COPY_IN_LINE)
         begin_download(pipeline, slot, now);
-    else if (!more && (slot->course == COURSE_AT_ONCE || !slot->downloads))
+    else if (!more && (way == COPY_AT_ONCE || !slot_copies(slot, FROM_DEVICE)))
         release(pipeline, slot, now);
 }
 
@@ -263,44 +222,36 @@ static bool begin_next_pass(struct pipeline *pipeline, struct slot *slot)
     if (!isolation_admits(&pipeline->isolation, slot->job, now))
         return false;
     enter(pipeline, slot, PHASE_COMPUTE, now);
-    slot_compute_next_pass(slot);
-    record(slot, slot->queue, PHASE_COMPUTE);
+    launch_next_pass(slot);
+    close_kernels(pipeline, slot, now);
     check_failure(slot);
-    slot->tickets[PHASE_COMPUTE] =
-        load_add(&pipeline->queues[slot->queue], assign_weight(slot), now);
     return true;
 }
 
-/* Asking about an event takes over a microsecond, so only each queue's oldest part is polled. */
-static bool is_next_to_finish(const struct pipeline *pipeline, const struct slot *slot)
-{
-    const int queues[] = {[PHASE_UPLOAD] = QUEUE_UPLOAD,
-                          [PHASE_COMPUTE] = slot->queue,
-                          [PHASE_DOWNLOAD] = QUEUE_DOWNLOAD};
-    if (slot->phase > PHASE_DOWNLOAD)
-        return false;
-    const bool on_own_queue = slot->course == COURSE_IN_LINE && slot->phase != PHASE_COMPUTE;
-    return on_own_queue ||
-           slot->tickets[slot->phase] <= pipeline->queues[queues[slot->phase]].removed;
-}
-
+/* Moves a part on if its phase has ended. */
 static bool poll_slot(struct pipeline *pipeline, struct slot *slot)
 {
-    if (!is_next_to_finish(pipeline, slot))
+    const enum phase phase = slot->phase;
+    if (phase > PHASE_DOWNLOAD)
         return false;
-    const enum event_state state = pipeline->backend->query(slot->first_event + (int)slot->phase);
+    /* Asking about an event takes a microsecond, so only each queue's oldest part is polled. */
+    struct load *load = &pipeline->device.queues[counted_queue(slot, phase)];
+    const bool in_line = slot->decision.copy_queues == COPY_IN_LINE && phase != PHASE_COMPUTE;
+    if (!in_line && slot->tickets[phase] > load->removed)
+        return false;
+    const enum event_state state = slot->backend->query(slot->first_event + (int)phase);
     pipeline->faulted |= state == EVENT_FAULT;
     if (state != EVENT_REACHED)
         return false;
 
     const uint64_t now = clock_now();
-    if (slot->phase == PHASE_UPLOAD) {
-        load_remove(&pipeline->queues[QUEUE_UPLOAD], slot->placement.up, slot->since, now);
+    const uint64_t took = load_remove(load, weight(slot, phase), slot->since, now);
+    if (phase == PHASE_UPLOAD) {
         enter(pipeline, slot, PHASE_COMPUTE, now);
-    } else if (slot->phase == PHASE_COMPUTE) {
-        end_compute(pipeline, slot, now);
+    } else if (phase == PHASE_COMPUTE) {
+        meter_kernels(slot, took);
+        end_kernels(pipeline, slot, now);
     } else {
-        load_remove(&pipeline->queues[QUEUE_DOWNLOAD], slot->placement.down, slot->since, now);
         enter(pipeline, slot, PHASE_IDLE, now);
         release(pipeline, slot, now);
     }
@@ -308,11 +259,11 @@ static bool poll_slot(struct pipeline *pipeline, struct slot *slot)
 }
 
 /* Of the parts that wait for the link: an urgent one, and otherwise the one that came first. */
-static struct slot *next_download(const struct pipeline *pipeline)
+static struct slot *next_download(const struct device *device)
 {
     struct slot *best = NULL;
-    for (int i = 0; i < pipeline->slot_count; i++) {
-        struct slot *slot = &pipeline->slots[i];
+    for (int i = 0; i < device->slot_count; i++) {
+        struct slot *slot = &device->slots[i];
         if (slot->phase != PHASE_AWAITING_LINK)
             continue;
         const int lead = best ? job_is_urgent(slot->job) - job_is_urgent(best->job) : 1;
@@ -324,34 +275,16 @@ static struct slot *next_download(const struct pipeline *pipeline)
 
 bool pipeline_advance(struct pipeline *pipeline)
 {
+    struct device *device = &pipeline->device;
     bool moved = false;
-    for (int i = 0; pipeline->busy && i < pipeline->slot_count; i++)
-        while (poll_slot(pipeline, &pipeline->slots[i]) ||
-               begin_next_pass(pipeline, &pipeline->slots[i]))
+    for (int i = 0; device->busy && i < device->slot_count; i++)
+        while (poll_slot(pipeline, &device->slots[i]) ||
+               begin_next_pass(pipeline, &device->slots[i]))
             moved = true;
 
     struct slot *slot;
-    while (moved && (slot = next_download(pipeline)) &&
-           (job_is_urgent(slot->job) || assign_link_has_room(pipeline, QUEUE_DOWNLOAD)))
+    while (moved && (slot = next_download(device)) &&
+           (job_is_urgent(slot->job) || device_link_has_room(device, QUEUE_DOWNLOAD)))
         begin_download(pipeline, slot, clock_now());
     return moved;
-}
-
-void pipeline_blame(const struct pipeline *pipeline)
-{
-    const struct job *only = NULL;
-    bool several = false;
-    for (const struct slot *slot = pipeline->slots; slot < pipeline->slots + pipeline->slot_count;
-         slot++) {
-        for (int i = 0; slot_is_running(slot) && i < slot->batch.count; i++) {
-            const struct job *job = slot->batch.jobs[i];
-            struct ring_header *header = job->client->ring.header;
-            if (header->suspects <= job->number)
-                header->suspects = job->number + 1;
-            several |= only && only != job;
-            only = job;
-        }
-    }
-    if (only && !several && (only->entry.flags & JOB_ISOLATE))
-        only->client->ring.header->culprit = only->number + 1;
 }

@@ -11,13 +11,8 @@
  */
 #include "daemon/engine/scheduler.h"
 
-#include "daemon/engine/assign.h"
+#include "daemon/engine/meter.h"
 #include "proto/clock.h"
-
-/* Only ratios between clients matter, so these need not match the machine. */
-#define LINK_BYTES_PER_NS 32
-#define PART_OVERHEAD_NS (3 * NS_PER_US)
-#define LOW_PRIORITY_PRICE 8
 
 /* The most that a client can save up by being idle. */
 #define MAX_CREDIT_NS (2 * NS_PER_MS)
@@ -28,16 +23,8 @@
 /* They stop waiting for it if its job runs for this many times the gap that it is allowed. */
 #define PATIENCE_WHILE_RUNNING 16
 
-uint64_t scheduler_link_cost(const struct placement *placement)
-{
-    return PART_OVERHEAD_NS + max64(placement->up, placement->down) / LINK_BYTES_PER_NS;
-}
-
-void scheduler_charge(struct client *client, uint64_t ns)
-{
-    client->service +=
-        (double)ns * (client->priority == GPUIMG_PRIORITY_LOW ? LOW_PRIORITY_PRICE : 1);
-}
+/* How much more service than the chosen client another may have had, and still join its batch. */
+#define MAX_JOINING_LEAD_NS (100 * NS_PER_US)
 
 static bool is_high(const struct client *client)
 {
@@ -57,23 +44,41 @@ void scheduler_note_arrival(const struct job *job, uint64_t now)
     const bool prompt = now - client->last_finished < patience;
     /* Only a client that can keep the link busy by itself is worth leaving it idle for. */
     const bool large =
-        job->link_bytes > MEDIUM_JOB_BYTES && !job->plan->has_passes && !job->on_device;
+        job->link_bytes > MEDIUM_JOB_BYTES && !job->cut.has_passes && !job->on_device;
     client->patience_ns = large && prompt ? patience : 0;
-    client->pauses = large && !prompt && client->published == job->number && job->whole;
+    client->pauses = large && !prompt && client->published == job->number && job->single_part;
     client->last_arrived = now;
+    if (job->number == client->published)
+        pace_note(&client->pace, job->submitted,
+                  job->submitted - min64(job->submitted, client->last_finished));
+}
+
+struct job *scheduler_admit(struct client *client, uint64_t now)
+{
+    struct job *job = job_admit(client);
+    if (job->done)
+        return NULL;
+    scheduler_note_arrival(job, now);
+    return job;
+}
+
+static bool may_start(const struct job *job, const struct device *device,
+                      struct isolation *isolation, uint64_t now)
+{
+    return !isolation_bars(isolation, job, now) && device_find_slot(device, job);
 }
 
 /* Of the clients that pause as `best` does, the one that has waited longest. */
 static struct client *first_to_arrive(struct client *clients, struct client *best,
-                                      struct pipeline *pipeline, uint64_t now)
+                                      const struct device *device, struct isolation *isolation,
+                                      uint64_t now)
 {
     struct client *first = best;
     for (struct client *client = clients; client; client = client->next)
         if (client->waiting && client->pauses && client->priority == best->priority &&
             client->last_arrived < first->last_arrived &&
             client->service < best->service + MAX_CREDIT_NS + MAX_LEAD_NS &&
-            assign_slot(pipeline, client->waiting) &&
-            !isolation_bars(&pipeline->isolation, client->waiting, now))
+            may_start(client->waiting, device, isolation, now))
             first = client;
     return first;
 }
@@ -97,15 +102,11 @@ static bool must_yield(const struct client *clients, const struct client *best, 
     return false;
 }
 
-bool scheduler_is_holding(const struct scheduler *scheduler)
+/* The client that has had the least, among those whose next part could start. */
+static struct client *choose_client(struct scheduler *scheduler, struct client *clients,
+                                    const struct device *device, struct isolation *isolation,
+                                    uint64_t now)
 {
-    return scheduler->holding;
-}
-
-struct job *scheduler_pick(struct scheduler *scheduler, struct client *clients,
-                           struct pipeline *pipeline, uint64_t now, bool *alone)
-{
-    *alone = scheduler->holding = false;
     struct client *best = NULL;
     uint64_t jobs = 0;
     for (struct client *client = clients; client; client = client->next) {
@@ -115,19 +116,70 @@ struct job *scheduler_pick(struct scheduler *scheduler, struct client *clients,
         const double floor = scheduler->front[is_high(client)] - MAX_CREDIT_NS;
         if (client->service < floor)
             client->service = floor;
-        if (!isolation_bars(&pipeline->isolation, client->waiting, now) &&
-            (!best || goes_before(client, best)) && assign_slot(pipeline, client->waiting))
+        if (!isolation_bars(isolation, client->waiting, now) &&
+            (!best || goes_before(client, best)) && device_find_slot(device, client->waiting))
             best = client;
     }
-    if (best && best->pauses)
-        best = first_to_arrive(clients, best, pipeline, now);
-    if (!best || !assign_link_takes(pipeline, best->waiting))
-        return NULL;
+    scheduler->alone = jobs == 1;
+    return best && best->pauses ? first_to_arrive(clients, best, device, isolation, now) : best;
+}
+
+/* A client with no job counts as one, since it may only be between two. */
+static uint64_t count_unfinished(const struct client *clients)
+{
+    uint64_t jobs = 0;
+    for (const struct client *each = clients; each; each = each->next)
+        jobs += max64((int64_t)atomic_load_explicit(&each->queued, memory_order_relaxed), 1);
+    return jobs;
+}
+
+/*
+ * Adds the client's jobs from `job` on, or from its ring if that is NULL. Looking at the ring this
+ * late catches the jobs that answer this turn's completions, so batches merge instead of splitting.
+ */
+static void gather_from(struct batch *batch, struct client *client, struct job *job, int most,
+                        uint64_t now)
+{
+    for (; batch->count < most; job = job_after(job)) {
+        if (!job && client_has_new_job(client))
+            job = scheduler_admit(client, now);
+        if (!job || !batch_add(batch, job, now))
+            return;
+    }
+}
+
+static void gather_batch(struct batch *batch, struct job *first, struct client *clients,
+                         uint64_t now)
+{
+    batch->jobs[0] = first;
+    batch->count = 1;
+    batch->frames = first->next.frames;
+    const int most = decide_batch_size(first, count_unfinished(clients));
+    gather_from(batch, first->client, job_after(first), most, now);
+
+    /* Other clients join out of turn. Only with small jobs does that cost nobody their share. */
+    const struct client *chosen = first->client;
+    for (struct client *client = clients; client && first->bytes <= SMALL_JOB_BYTES;
+         client = client->next)
+        if (client != chosen && client->priority == chosen->priority &&
+            client->service <= chosen->service + MAX_JOINING_LEAD_NS)
+            gather_from(batch, client, client->waiting, most, now);
+}
+
+bool scheduler_pick(struct scheduler *scheduler, struct client *clients,
+                    const struct device *device, struct isolation *isolation, uint64_t now,
+                    struct batch *batch)
+{
+    scheduler->holding = false;
+    struct client *best = choose_client(scheduler, clients, device, isolation, now);
+    if (!best ||
+        (decide_waits_for_link(best->waiting) && !device_link_has_room(device, QUEUE_UPLOAD)))
+        return false;
     scheduler->holding = must_yield(clients, best, now);
-    if (scheduler->holding || !isolation_admits(&pipeline->isolation, best->waiting, now))
-        return NULL;
+    if (scheduler->holding || !isolation_admits(isolation, best->waiting, now))
+        return false;
     if (scheduler->front[is_high(best)] < best->service)
         scheduler->front[is_high(best)] = best->service;
-    *alone = jobs == 1;
-    return best->waiting;
+    gather_batch(batch, best->waiting, clients, now);
+    return true;
 }

@@ -2,27 +2,24 @@
 #ifndef DAEMON_ENGINE_SCHEDULER_H
 #define DAEMON_ENGINE_SCHEDULER_H
 
-#include "daemon/engine/pipeline.h"
+#include "daemon/engine/isolation.h"
 
 /* All zero is its start. */
 struct scheduler {
     double front[2]; /* the service of the client chosen last: ordinary, and high priority */
-    bool holding;
+    bool holding; /* a job is held back for a moment, after which nothing would wake the engine */
+    bool alone;   /* the last job that was picked was the only one waiting */
 };
 
-/* The job that should start a part now, or NULL. `*alone` says whether no other is waiting. */
-struct job *scheduler_pick(struct scheduler *scheduler, struct client *clients,
-                           struct pipeline *pipeline, uint64_t now, bool *alone);
+/* Whether a part should start now. If so, `batch` has its jobs. */
+bool scheduler_pick(struct scheduler *scheduler, struct client *clients,
+                    const struct device *device, struct isolation *isolation, uint64_t now,
+                    struct batch *batch);
 
-/* Whether a job is held back for a moment, after which nothing would wake a sleeping engine. */
-bool scheduler_is_holding(const struct scheduler *scheduler);
+/* Takes the client's new job from its ring. NULL if the job is refused. */
+struct job *scheduler_admit(struct client *client, uint64_t now);
 
-/* Called for each job that becomes its client's waiting one. */
+/* What scheduler_admit learns from a job about how its client behaves. */
 void scheduler_note_arrival(const struct job *job, uint64_t now);
-
-/* The nanoseconds that a part is expected to occupy the link. */
-uint64_t scheduler_link_cost(const struct placement *placement);
-
-void scheduler_charge(struct client *client, uint64_t ns);
 
 #endif

@@ -38,7 +38,10 @@ struct error *builder_error(struct builder *builder)
 
 struct shape builder_shape(const struct builder *builder)
 {
-    return plan_array_shape(builder->plan, builder->current);
+    /* A stage that later operations join changes its `out`, so the array's shape is set last. */
+    const struct graph *graph = &builder->plan->graph;
+    const struct array *array = &graph->arrays[builder->current];
+    return array->writer == NO_NODE ? array->shape : graph->nodes[array->writer].stage.out;
 }
 
 double builder_pass_work(const struct builder *builder)
@@ -66,10 +69,10 @@ static int check_limits(struct shape shape, struct error *error)
 struct stage *builder_add(struct builder *builder, const struct stage_kind *kind, struct shape out,
                           size_t params_size)
 {
-    struct plan *plan = builder->plan;
+    struct graph *graph = &builder->plan->graph;
     if (check_limits(out, builder->error))
         return NULL;
-    if (plan->step_count == MAX_STAGES) {
+    if (graph->node_count == MAX_STAGES) {
         error_format(builder->error, GPUIMG_ERR_LIMIT, "the chain needs over %d stages; split it",
                      MAX_STAGES);
         return NULL;
@@ -79,21 +82,26 @@ struct stage *builder_add(struct builder *builder, const struct stage_kind *kind
         error_format(builder->error, GPUIMG_ERR_NO_MEMORY, "gpuimgd has no memory for a plan");
         return NULL;
     }
-    struct plan_step *step = &plan->steps[plan->step_count];
-    *step = (struct plan_step){
-        .stage = {kind, params, builder_shape(builder), out, .group = 1, .passes = 1},
-        .source = builder->current,
-    };
-    builder->current = ++plan->step_count;
-    return &step->stage;
+    const struct stage stage = {kind, params, builder_shape(builder), out, .group = 1, .passes = 1};
+    builder->current = graph_add_stage(graph, &stage, &builder->current, 1);
+    return &graph->nodes[graph->node_count - 1].stage;
 }
 
 struct stage *builder_previous(struct builder *builder, const struct stage_kind *kind)
 {
     if (builder->current <= builder->shared)
         return NULL;
-    struct stage *stage = &builder->plan->steps[builder->current - 1].stage;
+    struct graph *graph = &builder->plan->graph;
+    struct stage *stage = &graph->nodes[graph->arrays[builder->current].writer].stage;
     return stage->kind == kind ? stage : NULL;
+}
+
+int builder_bind(struct builder *builder, void *params, struct binder binder)
+{
+    struct bindings *bindings = &builder->plan->bindings;
+    if (bindings_add(bindings, params, &binder, builder->error))
+        return builder->error->code;
+    return bindings_apply(bindings, params, bindings->numbers, params, builder->error);
 }
 
 /* Adds an empty constant to the plan, which then answers for its memory and its quota. */
@@ -176,24 +184,25 @@ static int lower_op(struct builder *builder, const struct op_call *call)
     return builder_refuse(builder, "this gpuimgd cannot run it");
 }
 
+/* Branches count from 1, and a chain without any is all trunk. Each branch ends in an output. */
 static int lower_ops(struct builder *builder, const struct blueprint *blueprint)
 {
     struct plan *plan = builder->plan;
-    uint32_t branch = 0;
-    for (uint32_t i = 0; i < blueprint->op_count; i++) {
-        const struct op_descriptor *op = &blueprint->ops[i];
-        if (op->branch != branch) {
-            if (!branch)
-                plan->trunk_end = builder->current;
-            builder->current = plan->trunk_end;
-            builder->shared = plan->step_count;
-            branch = op->branch;
+    const struct op_descriptor *end = blueprint->ops + blueprint->op_count;
+    int trunk_end = builder->current;
+    for (const struct op_descriptor *op = blueprint->ops; op < end; op++) {
+        if (op->branch && (op == blueprint->ops || op->branch != op[-1].branch)) {
+            builder->current = trunk_end;
+            builder->shared = plan->graph.array_count - 1;
         }
         const struct op_call call = op_descriptor_call(op, blueprint->values);
         if (lower_op(builder, &call) || account_check_wanted(plan->account, builder->error))
             return error_prefix(builder->error, op->name);
-        plan->summary.output_count = branch ? branch : 1;
-        plan->outputs[plan->summary.output_count - 1] = builder->current;
+        if (!op->branch)
+            trunk_end = builder->current;
+        if (op + 1 == end || (op->branch && op->branch != op[1].branch))
+            graph_add_output(&plan->graph, builder->current,
+                             PLACE_OUTPUT + (int)plan->summary.output_count++);
     }
     return GPUIMG_OK;
 }
@@ -236,10 +245,6 @@ int plan_lower(struct plan *plan, const struct blueprint *blueprint, struct erro
             .data = blueprint->base + table->offset,
         };
     }
-    /* Whole from the start, so that a stage's address holds while later ones are added. */
-    plan->steps = calloc(MAX_STAGES, sizeof *plan->steps);
-    if (!plan->steps)
-        return fail(error, GPUIMG_ERR_NO_MEMORY, "gpuimgd has no memory for a plan");
     if (!type_size(blueprint->input.type) && unpack_add(&builder, &blueprint->input))
         return error->code;
     return lower_ops(&builder, blueprint);

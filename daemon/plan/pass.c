@@ -11,8 +11,7 @@ static struct rect rect_of(const struct view *view)
     return (struct rect){view->x0, view->y0, view->width, view->height};
 }
 
-/* Narrows a view to where it overlaps `rect`, whose x is aligned. If it does not, it stays whole.
- */
+/* Narrows a view to its overlap with `rect`, whose x is aligned. With none, it stays whole. */
 static void narrow(struct view *view, struct rect rect)
 {
     const int64_t left = max64(rect.x, view->x0), top = max64(rect.y, view->y0);
@@ -27,23 +26,25 @@ static void narrow(struct view *view, struct rect rect)
     view->height = bottom - top;
 }
 
-int64_t pass_select(const struct plan *plan, const struct placement *placement, int step,
-                    int64_t pass, struct stage_io *io)
+int64_t pass_select(const struct plan *plan, const struct placement *placement,
+                    const struct node *node, int64_t pass, struct stage_io *io)
 {
-    const struct stage *stage = &plan->steps[step].stage;
-    if (!plan->has_passes || stage->passes > 1 || !stage->kind->footprint || stage->group != 1) {
+    const struct stage *stage = &node->stage;
+    const double share = plan->backend->pass_work / placed_work(placement, node);
+    if (share >= 1 || stage->passes > 1 || !stage_takes_tiles(stage)) {
         io->pass = pass;
         return stage->passes;
     }
 
     /* A strip is some whole rows or, if even one is too much, a piece of one. */
     const struct rect whole = rect_of(&io->out);
-    const double share = fmin(plan->backend->pass_work / part_step_work(plan, placement, step), 1);
     const int64_t pixels = (int64_t)ceil(share * (double)(whole.width * whole.height));
     const int64_t width = min64(round_up(pixels, TILE_ALIGNMENT), whole.width);
     const int64_t height = max64(pixels / whole.width, 1), across = ceil_div(whole.width, width);
     narrow(&io->out, (struct rect){whole.x + pass % across * width,
                                    whole.y + pass / across * height, width, height});
-    narrow(&io->in, stage_input_rect(stage, rect_of(&io->out)));
+    for (int i = 0; i < node->source_count; i++)
+        narrow(i ? &io->operands[i - 1] : &io->in,
+               graph_footprint(&plan->graph, node, i, rect_of(&io->out)));
     return across * ceil_div(whole.height, height);
 }

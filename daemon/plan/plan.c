@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "daemon/plan/cut.h"
+
 #define MAX_KEY_BYTES (16 << 10)
 
 bool plans_are_alike(const struct plan *a, const struct plan *b)
@@ -20,41 +22,19 @@ uint64_t plan_link_bytes(const struct plan *plan, int64_t frames)
     return __builtin_mul_overflow(plan->group_bytes, groups, &bytes) ? UINT64_MAX : bytes;
 }
 
-struct shape plan_array_shape(const struct plan *plan, int array)
+/* Packed pixels count as bytes, and rows of them that do not start on a byte as one long row. */
+static void add_input(struct plan *plan, const struct layout *layout)
 {
-    if (array > 0)
-        return plan->steps[array - 1].stage.out;
-    const struct view *in = &plan->input;
-    return (struct shape){in->type, in->channels, in->width, in->height};
-}
-
-int64_t plan_array_group(const struct plan *plan, int array)
-{
-    int64_t group = 1;
-    for (; array > 0; array = plan->steps[array - 1].source)
-        group *= plan->steps[array - 1].stage.group;
-    return group;
-}
-
-static struct view input_view(const struct layout *layout)
-{
-    struct view view = {
-        .row_stride = (int64_t)layout->row_stride,
-        .frame_stride = (int64_t)layout->frame_stride,
-        .width = (int64_t)layout->width,
-        .height = (int64_t)layout->height,
-        .type = (int32_t)layout->type,
-        .channels = (int32_t)layout->channels,
-    };
-    if (type_size(layout->type))
-        return view;
-    view.type = GPUIMG_U8;
-    view.width = (int64_t)layout_row_bytes(layout);
-    if (!layout->row_stride) {
-        view.width = view.row_stride = (int64_t)layout_span(layout, 1);
-        view.height = 1;
-    }
-    return view;
+    struct shape shape = {(int32_t)layout->type, (int32_t)layout->channels, (int64_t)layout->width,
+                          (int64_t)layout->height};
+    if (!layout->row_stride)
+        shape = (struct shape){GPUIMG_U8, 1, (int64_t)layout_span(layout, 1), 1};
+    else if (!type_size(layout->type))
+        shape = (struct shape){GPUIMG_U8, 1, (int64_t)layout_row_bytes(layout), shape.height};
+    plan->plain[plan->graph.port_count] = (struct port_memory){
+        .row_stride = layout->row_stride ? (int64_t)layout->row_stride : shape.width,
+        .frame_stride = (int64_t)layout->frame_stride};
+    graph_add_input(&plan->graph, shape, PLACE_INPUT);
 }
 
 static int64_t common_multiple(int64_t a, int64_t b)
@@ -68,67 +48,53 @@ static int64_t common_multiple(int64_t a, int64_t b)
     return a / divisor * b;
 }
 
-/* Finds the groups that frames come in, and gives each combining stage its share of the state. */
-static int count_frames(struct plan *plan, struct error *error)
+/* Gives each stage's result its final shape and group, and finds the groups that frames come in. */
+static int shape_results(struct plan *plan, struct error *error)
 {
+    struct graph *graph = &plan->graph;
     int64_t multiple = 1;
-    for (int i = 0; i < plan->step_count; i++) {
-        struct plan_step *step = &plan->steps[i];
-        const int64_t before = plan_array_group(plan, step->source), group = step->stage.group;
+    plan->batchable = true;
+    for (const struct node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
+        const int64_t before = graph->arrays[node->sources[0]].group, group = node->stage.group;
         if (!before && group > 1)
             return fail(error, GPUIMG_ERR_REFUSED,
                         "%s takes %" PRId64 " frames at a time, but only one is left before it",
-                        step->stage.kind->name, group);
+                        node->stage.kind->name, group);
         if (before && group)
             multiple = common_multiple(multiple, before * group);
         if (multiple > MAX_PART_FRAMES)
             return fail(error, GPUIMG_ERR_LIMIT, "frames can be grouped by at most %d",
                         MAX_PART_FRAMES);
-        step->state_offset = plan->summary.state_bytes;
-        plan->summary.state_bytes += round_up((int64_t)step->stage.state_bytes, MEMORY_ALIGNMENT);
-        plan->has_passes |= step->stage.passes > 1;
+        graph->arrays[node->result].shape = node->stage.out;
+        graph->arrays[node->result].group = before * group;
+        plan->batchable &= group > 0;
     }
     plan->summary.frame_multiple = (uint64_t)multiple;
     return GPUIMG_OK;
 }
 
-static int describe_outputs(struct plan *plan, struct error *error)
+/* Finishes the graph, and describes its outputs and its state to the client. */
+static int describe_ports(struct plan *plan, struct error *error)
 {
-    for (uint32_t i = 0; i < plan->summary.output_count; i++) {
-        const struct shape shape = plan_array_shape(plan, plan->outputs[i]);
-        struct output_summary *output = &plan->summary.outputs[i];
-        output->layout =
-            (struct layout){shape.type, shape.channels, shape.width, shape.height, 0, 0};
-        output->group = (uint64_t)plan_array_group(plan, plan->outputs[i]);
-        if (layout_resolve(&output->layout, error))
-            return error_prefix(error, "the result");
+    graph_finish(&plan->graph);
+    for (int i = 0; i < plan->graph.port_count; i++) {
+        const struct port *port = &plan->graph.ports[i];
+        const struct array *array = &plan->graph.arrays[port->array];
+        const struct shape shape = array->shape;
+        if (port->array == plan->graph.state) {
+            plan->summary.state_bytes = (uint64_t)shape.width;
+            plan->plain[i].row_stride = plan->plain[i].frame_stride = shape.width;
+        } else if (port->direction == FROM_DEVICE) {
+            struct output_summary *output = &plan->summary.outputs[port->place - PLACE_OUTPUT];
+            *output = (struct output_summary){
+                {shape.type, shape.channels, shape.width, shape.height, 0, 0}, array->group};
+            if (layout_resolve(&output->layout, error))
+                return error_prefix(error, "the result");
+            plan->plain[i].row_stride = (int64_t)output->layout.row_stride;
+            plan->plain[i].frame_stride = (int64_t)output->layout.frame_stride;
+        }
     }
     return GPUIMG_OK;
-}
-
-/* How many stages read an array, and how many outputs it is. */
-static int count_readers(const struct plan *plan, int array)
-{
-    int readers = 0;
-    for (int i = 0; i < plan->step_count; i++)
-        readers += plan->steps[i].source == array;
-    for (uint32_t i = 0; i < plan->summary.output_count; i++)
-        readers += plan->outputs[i] == array;
-    return readers;
-}
-
-static void find_shortcuts(struct plan *plan)
-{
-    plan->frames_are_apart = !plan->has_passes;
-    for (int i = 0; i < plan->step_count; i++)
-        plan->frames_are_apart &= plan->steps[i].stage.group > 0;
-    plan->streams_input =
-        plan->step_count && plan->steps[0].stage.kind->streams && count_readers(plan, 0) == 1;
-    for (uint32_t i = 0; i < plan->summary.output_count; i++) {
-        const int array = plan->outputs[i];
-        plan->streams_outputs[i] =
-            array && plan->steps[array - 1].stage.kind->streams && count_readers(plan, array) == 1;
-    }
 }
 
 /* Without memory for it, the plan's jobs just share no part with other plans'. */
@@ -157,14 +123,16 @@ int plan_create(const struct blueprint *blueprint, const struct config *config,
     made->backend = backend;
     made->account = account;
     made->summary.input = blueprint->input;
-    made->input = input_view(&blueprint->input);
+    made->slot_bytes = config->slot_size * SLOT_AREAS;
+    made->part_bytes = config->part_size;
+    graph_init(&made->graph);
+    add_input(made, &blueprint->input);
 
-    if (plan_lower(made, blueprint, error) || count_frames(made, error) ||
-        describe_outputs(made, error) || plan_cut(made, config, error)) {
+    if (plan_lower(made, blueprint, error) || shape_results(made, error) ||
+        describe_ports(made, error) || cut_plan(made, error)) {
         plan_destroy(made);
         return error->code;
     }
-    find_shortcuts(made);
     keep_key(made, blueprint);
     *plan = made;
     return GPUIMG_OK;
@@ -173,10 +141,10 @@ int plan_create(const struct blueprint *blueprint, const struct config *config,
 void plan_destroy(struct plan *plan)
 {
     plan_free_constants(plan);
-    for (int i = 0; i < plan->step_count; i++)
-        free(plan->steps[i].stage.params);
+    bindings_free(&plan->bindings);
+    for (int i = 0; i < plan->graph.node_count; i++)
+        free(plan->graph.nodes[i].stage.params);
     account_return(plan->account, RESOURCE_PLANS, 1);
     free(plan->blueprint_key);
-    free(plan->steps);
     free(plan);
 }

@@ -15,18 +15,7 @@ static __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)
     if (index >= frames * out.height)
         return;
     const int64_t frame = frames > 1 ? index / out.height : 0;
-    const int64_t y = index - frame * out.height;
-
-    const double *source = (const double *)view_row(&in, frame, y + out.y0 - in.y0);
-    const double2 xy = *(const double2 *)source;
-    const bool heights = in.width == GEO_AXES;
-    const struct point p = transform_point(&geo, make_point(xy.x, xy.y, heights ? source[2] : 0));
-
-    /* Whole 16-byte stores, the second of them into the row's padding. */
-    double2 *target = (double2 *)view_row(&out, frame, y);
-    target[0] = make_double2(p.x, p.y);
-    if (out.width == GEO_AXES)
-        target[1] = make_double2(p.z, 0);
+    transform_row(&geo, &in, &out, frame, index - frame * out.height);
 }
 
 LAUNCHER void geo_cuda(const void *params, const struct stage_io *io, void *stream)

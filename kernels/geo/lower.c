@@ -152,7 +152,7 @@ static int read_program(struct lowering *state, struct geo *geo)
     return GPUIMG_OK;
 }
 
-/* Whatever part of a point is wanted, all of it is needed. */
+/* Each coordinate of the output depends on all of the input's. */
 static struct rect whole_rows(const void *params, struct rect out)
 {
     const struct geo *geo = params;
@@ -183,6 +183,7 @@ static int add_stage(const struct lowering *state, struct geo geo, struct shape 
     if (!stage)
         return builder_error(builder)->code;
     *(struct geo *)stage->params = geo;
+    stage->reads_unaligned = stage->writes_unaligned = true;
     stage->sample_work = MOVE_WORK * min64(state->move_count, GEO_MAX_STEPS) + geo.area_count;
     return GPUIMG_OK;
 }

@@ -111,4 +111,19 @@ SHARED_FN struct point transform_point(const struct geo *geo, struct point p)
     }
 }
 
+/* Makes row `y` of the output tile, which may be narrower than a point. */
+SHARED_FN void transform_row(const struct geo *geo, const struct view *in, const struct view *out,
+                             int64_t frame, int64_t y)
+{
+    const double *from = (const double *)view_row(in, frame, y + out->y0 - in->y0);
+    const struct point p =
+        transform_point(geo, make_point(from[0], from[1], in->width == GEO_AXES ? from[2] : 0));
+    double *to = (double *)view_row(out, frame, y);
+    to[0] = p.x;
+    if (out->width > 1)
+        to[1] = p.y;
+    if (out->width > 2)
+        to[2] = p.z;
+}
+
 #endif

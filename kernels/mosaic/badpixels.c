@@ -2,7 +2,7 @@
 #include "kernels/mosaic/badpixels.h"
 
 #include "kernels/builder.h"
-#include "kernels/orient/orient.h"
+#include "kernels/copy/copy.h"
 
 #include <inttypes.h>
 

@@ -29,7 +29,9 @@ SHARED_FN int neighbour_dy(int neighbour)
     return (neighbour + (neighbour >= NEIGHBOURS / 2)) / 3 - 1;
 }
 
-/* The median of `count` values, with infinity in the other places. Indices stay constant for CUDA.
+/*
+ * The median of `count` values; the array's other places hold infinity. Every index is a constant
+ * once the loops are unrolled, so CUDA keeps the array in registers.
  */
 SHARED_FN double median_of(double values[NEIGHBOURS], int count)
 {

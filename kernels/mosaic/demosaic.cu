@@ -5,6 +5,7 @@
  */
 #include "kernels/mosaic/demosaic.h"
 #include "kernels/pixel/walk.cuh"
+#include "kernels/shift.cuh"
 
 constexpr int MARGIN = MALVAR_RADIUS; /* columns on each side, which one aligned load fetches */
 
@@ -21,6 +22,28 @@ template <class T> struct mosaic_row {
         left.load(first - MARGIN * sizeof(T));
         middle.load(first);
         right.load(first + RUN<T> * sizeof(T));
+    }
+
+    /* The same from any address, by the aligned words that hold the samples. */
+    DEVICE_FN void load_unaligned(const uint8_t *first)
+    {
+        constexpr int SIDE = MARGIN * sizeof(T), WORDS = (2 * SIDE + sizeof middle) / 4;
+        const int shift = sizeof(T) < 4 ? (uintptr_t)(first - SIDE) % 4 : 0;
+        const uint32_t *from = (const uint32_t *)(first - SIDE - shift);
+        uint32_t words[WORDS + 1] = {};
+#pragma unroll
+        for (int i = 0; i < WORDS; i++)
+            words[i] =
+                __funnelshift_r(from[i], from[i + 1 < WORDS || shift ? i + 1 : i], 8 * shift);
+        const auto cut = [&](auto &part, int start) {
+#pragma unroll
+            for (int i = 0; i < (int)sizeof part / 4; i++)
+                part.words[i] = __funnelshift_r(words[start / 4 + i], words[start / 4 + i + 1],
+                                                8 * (start % 4));
+        };
+        cut(left, 0);
+        cut(middle, SIDE);
+        cut(right, SIDE + sizeof middle);
     }
 
     DEVICE_FN void load_mirrored(const T *row, const int32_t *columns)
@@ -91,15 +114,22 @@ static DEVICE_FN auto filter_row(const mosaic_row<T> *rows, int item, bool red_f
     return pixels;
 }
 
-/* The output tile starts at (`left`, `top`) of the input tile. */
-template <class T, bool MALVAR>
+template <class T> using piece = warp_piece<3 * RUN<T> * sizeof(T)>;
+
+/*
+ * The output tile starts at (`left`, `top`) of the input tile. Unless rows are ALIGNED, a warp's
+ * cells make one piece of their rows.
+ */
+template <class T, bool MALVAR, bool ALIGNED>
 static __global__ void __launch_bounds__(WALK_THREADS)
     demosaic_kernel(const view in, const int32_t left, const int32_t top, const bool red_first,
                     const plane out, const walk<ROWS<T>> cells)
 {
     constexpr int RADIUS = MALVAR ? MALVAR_RADIUS : BILINEAR_RADIUS, SPAN = ROWS<T> + 2 * RADIUS;
     const cell at = cells.at(thread_index());
-    const int64_t x = left + (int64_t)at.run * RUN<T>, y = (int64_t)top + at.first - RADIUS;
+    const uint32_t across = at.run / WARP_LANES;
+    const uint32_t own = ALIGNED ? at.run : across * piece<T>::LANES + at.run % WARP_LANES;
+    const int64_t x = left + (int64_t)own * RUN<T>, y = (int64_t)top + at.first - RADIUS;
     const int64_t frame = at.live ? at.layer : 0;
 
     mosaic_row<T> rows[SPAN];
@@ -107,7 +137,7 @@ static __global__ void __launch_bounds__(WALK_THREADS)
         const uint8_t *first = view_row(&in, frame, y) + x * sizeof(T);
 #pragma unroll
         for (int row = 0; row < SPAN; row++, first += in.row_stride)
-            rows[row].load_inside(first);
+            ALIGNED ? rows[row].load_inside(first) : rows[row].load_unaligned(first);
     } else {
         int32_t columns[RUN<T> + 2 * MARGIN];
 #pragma unroll
@@ -119,23 +149,47 @@ static __global__ void __launch_bounds__(WALK_THREADS)
                 (const T *)view_row(&in, frame, mosaic_mirror(y + row, in.height)), columns);
     }
 
-    const auto writer = writer_for<3 * RUN<T> * sizeof(T)>(out, at);
+    const auto filter = [&](int item) {
+        return filter_row<T, MALVAR>(rows + RADIUS + item, item, red_first);
+    };
+    if constexpr (ALIGNED) {
+        const auto writer = writer_for<3 * RUN<T> * sizeof(T)>(out, at);
 #pragma unroll
-    for (int item = 0; item < ROWS<T>; item++)
-        writer.store(item, filter_row<T, MALVAR>(rows + RADIUS + item, item, red_first));
+        for (int item = 0; item < ROWS<T>; item++)
+            writer.store(item, filter(item));
+    } else {
+#pragma unroll
+        for (int item = 0; item < ROWS<T>; item++) {
+            const auto pixels =
+                filter(item); /* outside the branch, so that items share their sums */
+            if (at.has(item))
+                piece<T>::template store<WALK_THREADS>(
+                    out.data + out.offset(at, 0) + item * out.item_stride, out.row_bytes, across,
+                    [&](uint8_t *to) { pixels.store(to); });
+        }
+    }
+}
+
+template <class T, bool ALIGNED>
+static void launch(const demosaic *mosaic, const stage_io *io, cudaStream_t stream)
+{
+    /* Column 0 holds red in red's rows if red_x is 0, and else blue in the other rows. */
+    const int lead = (io->out.y0 + mosaic->red_x + mosaic->red_y) % 2;
+    const int64_t runs = ceil_div(io->out.width, RUN<T>);
+    const auto cells = walk<ROWS<T>>::over(
+        io, ALIGNED ? runs : ceil_div(runs, piece<T>::LANES) * WARP_LANES, false, lead);
+    const auto kernel =
+        mosaic->malvar ? demosaic_kernel<T, true, ALIGNED> : demosaic_kernel<T, false, ALIGNED>;
+    kernel<<<cells.blocks(), WALK_THREADS, 0, stream>>>(io->in, io->out.x0 - io->in.x0,
+                                                        io->out.y0 - io->in.y0, mosaic->red_x == 0,
+                                                        cells.plane_of(io->out), cells);
 }
 
 void demosaic_cuda(const void *params, const stage_io *io, void *stream)
 {
-    const demosaic *mosaic = (const demosaic *)params;
-    /* Column 0 holds red in red's rows if red_x is 0, and else blue in the other rows. */
-    const int lead = (io->out.y0 + mosaic->red_x + mosaic->red_y) % 2;
     with_sample(io->in.type, [&](auto zero) {
         using T = decltype(zero);
-        const auto cells = walk<ROWS<T>>::over(io, ceil_div(io->out.width, RUN<T>), false, lead);
-        const auto kernel = mosaic->malvar ? demosaic_kernel<T, true> : demosaic_kernel<T, false>;
-        kernel<<<cells.blocks(), WALK_THREADS, 0, (cudaStream_t)stream>>>(
-            io->in, io->out.x0 - io->in.x0, io->out.y0 - io->in.y0, mosaic->red_x == 0,
-            cells.plane_of(io->out), cells);
+        (io_takes_vectors(io) ? launch<T, true> : launch<T, false>)((const demosaic *)params, io,
+                                                                    (cudaStream_t)stream);
     });
 }

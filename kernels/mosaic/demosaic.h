@@ -14,7 +14,7 @@ struct demosaic {
 #define MALVAR_RADIUS 2
 
 /*
- * Mirrors a position that is at most MALVAR_RADIUS outside [0, size); any other lands somewhere
+ * Mirrors a position that is at most MALVAR_RADIUS outside [0, size); any other gives some position
  * inside. An input tile ends only where no tap reaches or where the frame does, so mirroring at its
  * edges is mirroring at the frame's.
  */

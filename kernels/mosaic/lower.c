@@ -42,9 +42,12 @@ static const struct stage_kind demosaic_stage = {
 static int add(struct builder *builder, const struct stage_kind *kind, struct shape out,
                struct neighbourhood around)
 {
-    const struct stage *stage = builder_add(builder, kind, out, sizeof around);
+    struct stage *stage = builder_add(builder, kind, out, sizeof around);
     if (!stage)
         return builder_error(builder)->code;
+    stage->writes_unaligned = kind == &demosaic_stage;
+    /* Malvar's kernel for any rows is so much slower that repacking its input pays. */
+    stage->reads_unaligned = kind == &demosaic_stage && !around.filter.demosaic.malvar;
     around.width = out.width;
     around.height = out.height;
     *(struct neighbourhood *)stage->params = around;

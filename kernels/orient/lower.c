@@ -25,13 +25,7 @@ static const struct stage_kind orient_stage = {
     .cpu = orient_cpu,
     .cuda = CUDA_LAUNCHER(orient_cuda),
     .footprint = orient_footprint,
-    .streams = true,
-};
-
-const struct stage_kind repack_stage = {
-    .name = "repack",
-    .cpu = repack_cpu,
-    .cuda = CUDA_LAUNCHER(repack_cuda),
+    .one_touch = true,
 };
 
 /* The mapping that `first` followed by `second` amounts to. */
@@ -47,21 +41,69 @@ static struct orient compose(struct orient first, struct orient second)
     };
 }
 
-static int add(struct builder *builder, struct orient map, int64_t width, int64_t height)
+/* One operation of the stage. */
+struct member {
+    struct orient map; /* for a crop, as if it were at 0,0 */
+    struct shape in, out;
+    bool first;
+};
+
+static void append(struct orient *whole, const struct member *member, struct orient map)
 {
-    struct shape out = builder_shape(builder);
-    out.width = width;
-    out.height = height;
+    *whole = member->first ? map : compose(*whole, map);
+}
+
+static int bind_whole(void *params, const void *context, const double *numbers, struct error *error)
+{
+    (void)numbers;
+    (void)error;
+    const struct member *member = context;
+    append(params, member, member->map);
+    return GPUIMG_OK;
+}
+
+static int refuse_crop(const struct member *crop, int64_t x, int64_t y, struct error *error)
+{
+    return fail(error, GPUIMG_ERR_REFUSED,
+                "%" PRId64 "x%" PRId64 " at %" PRId64 ",%" PRId64
+                " does not lie inside the %" PRId64 "x%" PRId64 " frame; the order is X Y W H",
+                crop->out.width, crop->out.height, x, y, crop->in.width, crop->in.height);
+}
+
+static int bind_crop(void *params, const void *context, const double *numbers, struct error *error)
+{
+    const struct member *crop = context;
+    struct orient map = crop->map;
+    map.origin_x = (int64_t)numbers[0];
+    map.origin_y = (int64_t)numbers[1];
+    if (map.origin_x + crop->out.width > crop->in.width ||
+        map.origin_y + crop->out.height > crop->in.height)
+        return refuse_crop(crop, map.origin_x, map.origin_y, error);
+    append(params, crop, map);
+    return GPUIMG_OK;
+}
+
+static struct member member_of(const struct builder *builder, struct orient map, int64_t width,
+                               int64_t height)
+{
+    const struct shape in = builder_shape(builder);
+    return (struct member){.map = map, .in = in, .out = {in.type, in.channels, width, height}};
+}
+
+/* Joins the stage before, or adds one. `member` becomes the binder's context. */
+static int add(struct builder *builder, struct member member, struct binder binder)
+{
     struct stage *stage = builder_previous(builder, &orient_stage);
-    if (stage)
-        map = compose(*(struct orient *)stage->params, map);
-    else
-        stage = builder_add(builder, &orient_stage, out, sizeof map);
+    member.first = !stage;
+    if (member.first)
+        stage = builder_add(builder, &orient_stage, member.out, sizeof(struct orient));
     if (!stage)
         return builder_error(builder)->code;
-    stage->out = out;
-    *(struct orient *)stage->params = map;
-    return GPUIMG_OK;
+    stage->out = member.out;
+    stage->reads_unaligned = stage->writes_unaligned = true;
+    binder.context = &member;
+    binder.context_size = sizeof member;
+    return builder_bind(builder, stage->params, binder);
 }
 
 static int add_whole(struct builder *builder, bool transposed, bool reverse_x, bool reverse_y)
@@ -74,7 +116,9 @@ static int add_whole(struct builder *builder, bool transposed, bool reverse_x, b
         .step_y = reverse_y ? -1 : 1,
         .transposed = transposed,
     };
-    return add(builder, map, transposed ? in.height : in.width, transposed ? in.width : in.height);
+    const struct member member = member_of(builder, map, transposed ? in.height : in.width,
+                                           transposed ? in.width : in.height);
+    return add(builder, member, (struct binder){.bind = bind_whole});
 }
 
 int orient_add_turn(struct builder *builder, int quarters)
@@ -106,19 +150,14 @@ static int lower_transpose(struct builder *builder, const struct op_call *call)
 
 static int lower_crop(struct builder *builder, const struct op_call *call)
 {
-    const struct shape in = builder_shape(builder);
-    const struct rect keep = {op_integer(call, CROP_X), op_integer(call, CROP_Y),
-                              op_integer(call, CROP_WIDTH), op_integer(call, CROP_HEIGHT)};
-    if (keep.x + keep.width > in.width || keep.y + keep.height > in.height)
-        return builder_refuse(builder,
-                              "%" PRId64 "x%" PRId64 " at %" PRId64 ",%" PRId64
-                              " does not lie inside the %" PRId64 "x%" PRId64
-                              " frame; the order is X Y W H",
-                              keep.width, keep.height, keep.x, keep.y, in.width, in.height);
-    struct orient map = identity;
-    map.origin_x = keep.x;
-    map.origin_y = keep.y;
-    return add(builder, map, keep.width, keep.height);
+    const struct member crop =
+        member_of(builder, identity, op_integer(call, CROP_WIDTH), op_integer(call, CROP_HEIGHT));
+    /* It fits nowhere, which is more helpful to hear than that the result is too large. */
+    if (crop.out.width > crop.in.width || crop.out.height > crop.in.height)
+        return refuse_crop(&crop, op_integer(call, CROP_X), op_integer(call, CROP_Y),
+                           builder_error(builder));
+    return add(builder, crop,
+               (struct binder){.bind = bind_crop, .call = call, .first = CROP_X, .count = 2});
 }
 
 const struct op_lowering orient_ops[] = {

@@ -1,4 +1,4 @@
-/* The stage that moves whole pixels: any run of flips, quarter turns and crops, in one pass. */
+/* The stage that moves whole pixels: any run of flips, quarter turns and crops, as one mapping. */
 #ifndef KERNELS_ORIENT_ORIENT_H
 #define KERNELS_ORIENT_ORIENT_H
 
@@ -26,30 +26,10 @@ SHARED_FN struct orient orient_between_tiles(const struct orient *whole, const s
 LAUNCHER void orient_cuda(const void *params, const struct stage_io *io, void *stream);
 LAUNCHER void transpose_cuda(const struct orient *map, const struct stage_io *io, void *stream);
 
-/* Copies rows of bytes. Unlike other kernels it takes any alignment, and writes no padding. */
-LAUNCHER void repack_cuda(const void *params, const struct stage_io *io, void *stream);
-
-#define MAX_LAUNCH_RUNS 64
-
-struct byte_run {
-    uint8_t *to;
-    const uint8_t *from;
-    int64_t bytes;
-};
-
-/* Copies 1 to MAX_LAUNCH_RUNS runs of any alignment. */
-LAUNCHER void copy_runs_cuda(const struct byte_run *runs, int count, void *stream);
-
-/* The cudaError_t of looking for a kernel on the current device, to see if the build has code. */
-LAUNCHER int repack_probe_cuda(void);
-
 #ifndef __CUDACC__
 struct builder;
 
-extern const struct stage_kind repack_stage;
-
 void orient_cpu(const void *params, const struct stage_io *io);
-void repack_cpu(const void *params, const struct stage_io *io);
 
 /* Adds a clockwise turn by 0 to 3 right angles. */
 int orient_add_turn(struct builder *builder, int quarters);

@@ -5,10 +5,7 @@
 #include <cuda_runtime.h>
 #include <type_traits>
 
-#include "kernels/stage.h"
-
-/* A thread takes one unit from each of this many rows. */
-constexpr int THREAD_ROWS = 4;
+#include "kernels/shift.cuh"
 
 /* The shortest run of whole pixels that is also whole 16-byte vectors. */
 template <int PIXEL> struct unit {
@@ -48,43 +45,36 @@ static __device__ __forceinline__ void load_vector(const uint8_t *row, int64_t o
     words[3] = vector.w;
 }
 
-/* Moves `words` down by 0 to 15 bytes, leaving the first COUNT valid. It holds COUNT + 4. */
-template <int COUNT> static __device__ __forceinline__ void shift_down(uint32_t *words, int bytes)
-{
-#pragma unroll
-    for (int i = 0; i < COUNT + 2; i++)
-        words[i] = bytes & 8 ? words[i + 2] : words[i];
-#pragma unroll
-    for (int i = 0; i < COUNT + 1; i++)
-        words[i] = bytes & 4 ? words[i + 1] : words[i];
-#pragma unroll
-    for (int i = 0; i < COUNT; i++)
-        words[i] = __funnelshift_r(words[i], words[i + 1], 8 * (bytes & 3));
-}
+/*
+ * A unit at any address, from the aligned vectors that hold it. `load` only starts the reads, so
+ * that a thread can have several units in flight before it calls `align`.
+ */
+template <int PIXEL> struct unaligned_unit {
+    uint32_t words[unit<PIXEL>::words + 4];
+    int shift;
 
-/* Of a copy between any two alignments, makes aligned 16 bytes, or what the copy has of them. */
-static __device__ __forceinline__ void copy_vector(uint8_t *to, const uint8_t *from, int64_t bytes,
-                                                   int64_t vector)
-{
-    const int64_t start = vector * 16 - (int64_t)((uintptr_t)to % 16);
-    if (start < 0 || start + 16 > bytes) {
-        for (int64_t i = max64(start, 0); i < min64(start + 16, bytes); i++)
-            to[i] = from[i];
-        return;
+    /* The unit starts `start` bytes into the row. What lies outside the row is junk. */
+    DEVICE_FN void load(const uint8_t *row, int64_t start, int64_t row_bytes, bool wanted)
+    {
+        /* The part of the unit that lies inside the row. */
+        const int begin = (int)min64(max64(-start, 0), unit<PIXEL>::bytes);
+        const int end = (int)max64(min64(row_bytes - start, unit<PIXEL>::bytes), 0);
+        shift = (uintptr_t)(row + start) % 16;
+        const uint4 *from = (const uint4 *)(row + start - shift);
+#pragma unroll
+        for (int v = 0; v <= unit<PIXEL>::vectors; v++) {
+            uint4 vector = {};
+            if (wanted && begin < end && 16 * v < shift + end && 16 * (v + 1) > shift + begin)
+                vector = __ldg(from + v);
+            memcpy(words + 4 * v, &vector, sizeof vector);
+        }
     }
-    if ((uintptr_t)(from + start) % 16 == 0) {
-        *(uint4 *)(to + start) = *(const uint4 *)(from + start);
-        return;
+
+    DEVICE_FN void align()
+    {
+        shift_down<unit<PIXEL>::words>(words, shift);
     }
-    /* Each word that is read holds at least one byte of the copy, so it lies in the same pages. */
-    const int shift = (uintptr_t)(from + start) % 4;
-    const uint32_t *source = (const uint32_t *)(from + start - shift);
-    const uint32_t a = source[0], b = source[1], c = source[2], d = source[3];
-    const uint32_t e = shift ? source[4] : 0;
-    *(uint4 *)(to + start) =
-        make_uint4(__funnelshift_r(a, b, 8 * shift), __funnelshift_r(b, c, 8 * shift),
-                   __funnelshift_r(c, d, 8 * shift), __funnelshift_r(d, e, 8 * shift));
-}
+};
 
 /* Calls `body` with a pixel's size as a constant: `decltype(size)::value`. */
 template <class Body> static void with_pixel_size(int bytes, Body body)

@@ -14,8 +14,7 @@
 enum { LANE = 16, VECTOR = 32, CACHE_LINE = 64 }; /* bytes */
 enum { TRIPLES = 8 };                             /* the side of a block of 3-byte pixels */
 
-/* A tile reads a cache line from each of its input rows, and writes this much of each output row.
- */
+/* A tile reads a cache line of each input row, and writes this much of each output row. */
 enum { TILE_ROW_BYTES = 512 };
 
 AVX2_INLINE __m256i load_lanes(const uint8_t *low, const uint8_t *high)

@@ -16,7 +16,7 @@ template <class T> struct channels_source {
     T mask[GPUIMG_MAX_CHANNELS], fill[GPUIMG_MAX_CHANNELS]; /* of bits: sample & mask | fill */
 
     template <class Walk>
-    static channels_source of(const point *steps, const stage_io *io, Walk cells)
+    static channels_source of(const point *params, const stage_io *io, Walk cells)
     {
         channels_source source = {cells.plane_of(view_under_output(io)),
                                   divisor::of(io->out.channels),
@@ -25,10 +25,10 @@ template <class T> struct channels_source {
                                   {},
                                   {}};
         for (int c = 0; c < io->out.channels; c++) {
-            if (steps->selection.from[c] == CHANNEL_FILLED) {
-                memcpy(&source.fill[c], &steps->selection.fill[c], sizeof(T));
+            if (params->selection.from[c] == CHANNEL_FILLED) {
+                memcpy(&source.fill[c], &params->selection.fill[c], sizeof(T));
             } else {
-                source.offsets[c] = steps->selection.from[c] * sizeof(T);
+                source.offsets[c] = params->selection.from[c] * sizeof(T);
                 memset(&source.mask[c], 0xff, sizeof(T));
             }
         }
@@ -44,7 +44,7 @@ template <class T> struct channels_source {
         point_run<T> fills, masks;
 #pragma unroll
         for (int i = 0; i < POINT_RUN; i++) {
-            /* What is filled, or lies outside the tile, loads some other sample of it. */
+            /* A sample that is filled, or is outside the tile, loads a valid one and ignores it. */
             addresses[i] = row + pixel + offsets[channel];
             fills.put(i, fill[channel]);
             masks.put(i, mask[channel]);
@@ -79,15 +79,15 @@ struct spread_source {
     uint32_t fills[GPUIMG_MAX_CHANNELS], picks[GPUIMG_MAX_CHANNELS];
 
     template <class Walk>
-    static spread_source of(const point *steps, const stage_io *io, Walk cells)
+    static spread_source of(const point *params, const stage_io *io, Walk cells)
     {
         const int channels = io->out.channels;
         spread_source source = {
             cells.plane_of(view_under_output(io)), divisor::of(channels), {}, {}};
         for (int at = 0; at < channels * POINT_RUN; at++) {
             const int run = at / POINT_RUN, byte = at % POINT_RUN, channel = at % channels;
-            const bool filled = steps->selection.from[channel] == CHANNEL_FILLED;
-            source.fills[run] |= (uint32_t)(sample)steps->selection.fill[channel] << 8 * byte;
+            const bool filled = params->selection.from[channel] == CHANNEL_FILLED;
+            source.fills[run] |= (uint32_t)(sample)params->selection.fill[channel] << 8 * byte;
             source.picks[run] |= (filled ? POINT_RUN + byte : at / channels) << 4 * byte;
         }
         return source;
@@ -104,11 +104,12 @@ struct spread_source {
     }
 };
 
-void channels_cuda(const point *steps, const stage_io *io, void *stream)
+void channels_cuda(const point *params, const stage_io *io, void *stream)
 {
     if (io->in.type == GPUIMG_U8 && io->in.channels == 1)
-        return launch_point<spread_source>(steps, io, stream);
+        return launch_point<spread_source>(params, io, stream);
     with_sample(io->in.type, [&](auto zero) {
-        launch_point<channels_source<decltype(zero)>>(steps, io, stream);
+        using T = decltype(zero);
+        launch_point<channels_source<T>, channels_source<same_size<T>>>(params, io, stream);
     });
 }

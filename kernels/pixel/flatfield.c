@@ -20,8 +20,8 @@ int table_check_size(struct builder *builder, const struct table *table)
         return GPUIMG_OK;
     return builder_refuse(builder,
                           "@%s is %" PRId64 "x%" PRId64 " but the frames here are %" PRId64
-                          "x%" PRId64 "; give a table of that size, or move this step before any "
-                          "that changes the size",
+                          "x%" PRId64 "; give a table of that size, or move this operation before "
+                          "any that changes the size",
                           table->name, table->shape.width, table->shape.height, frame.width,
                           frame.height);
 }

@@ -21,20 +21,19 @@ template <class T, int CHANNELS> struct gray_source {
             const T green = pixels[item].template get<T>(i * CHANNELS + 1);
             const T blue = pixels[item].template get<T>(i * CHANNELS + 2);
             if constexpr (sizeof(T) <= 2)
-                runs[item].template put_bits<sizeof(T)>(i, luma_narrow(red, green, blue));
+                runs[item].template put_bits<sizeof(T)>(i, luma(red, green, blue));
             else
-                runs[item].put(
-                    i, to_result<T>(luma_wide(std::is_floating_point_v<T>, red, green, blue)));
+                runs[item].put(i, luma(red, green, blue));
         });
     }
 };
 
-void gray_cuda(const point *steps, const stage_io *io, void *stream)
+void gray_cuda(const point *params, const stage_io *io, void *stream)
 {
     with_sample(io->in.type, [&](auto zero) {
         if (io->in.channels == 3)
-            launch_point<gray_source<decltype(zero), 3>>(steps, io, stream);
+            launch_point<gray_source<decltype(zero), 3>>(params, io, stream);
         else
-            launch_point<gray_source<decltype(zero), 4>>(steps, io, stream);
+            launch_point<gray_source<decltype(zero), 4>>(params, io, stream);
     });
 }

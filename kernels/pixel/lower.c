@@ -21,7 +21,7 @@ static const struct stage_kind point_stage = {
     .cpu = point_cpu,
     .cuda = CUDA_LAUNCHER(point_cuda),
     .footprint = point_footprint,
-    .streams = true,
+    .one_touch = true,
 };
 
 /*
@@ -36,16 +36,19 @@ static struct point *join_or_add(struct builder *builder, struct shape out,
         stage = builder_add(builder, &point_stage, out, sizeof(struct point));
     if (!stage)
         return NULL;
+    struct point *point = stage->params;
     stage->out = out;
-    return stage->params;
+    stage->reads_unaligned = stage->writes_unaligned = point->source != SOURCE_PACKED;
+    return point;
 }
 
 int unpack_add(struct builder *builder, const struct layout *packed)
 {
     const struct shape out = {GPUIMG_U16, 1, (int64_t)packed->width, (int64_t)packed->height};
-    struct point *point = join_or_add(builder, out, NULL);
-    if (!point)
+    const struct stage *stage = builder_add(builder, &point_stage, out, sizeof(struct point));
+    if (!stage)
         return builder_error(builder)->code;
+    struct point *point = stage->params;
     point->source = SOURCE_PACKED;
     point->packing.format = (int32_t)packed->type;
     point->packing.row_bits = packed->row_stride ? 0 : out.width * type_bits(packed->type);
@@ -54,7 +57,7 @@ int unpack_add(struct builder *builder, const struct layout *packed)
 
 static bool only_reads(const struct point *point)
 {
-    return !point_has_arithmetic(point);
+    return !point->flatfield.dark && !point->convert_operations;
 }
 
 static int lower_flatfield(struct builder *builder, const struct op_call *call)
@@ -162,25 +165,51 @@ static int lower_gray(struct builder *builder, const struct op_call *call)
 
 static bool has_room_to_convert(const struct point *point)
 {
-    return point->conversion_count < POINT_MAX_CONVERSIONS;
+    return point->convert_operations < POINT_MAX_CONVERSIONS;
+}
+
+struct convert {
+    int32_t from, to; /* sample types */
+    bool first;       /* of its stage */
+};
+
+static bool changes_nothing(const struct convert *convert, double scale, double offset)
+{
+    return convert->from == convert->to && scale == 1 && offset == 0;
+}
+
+/* A conversion that changes nothing is left out, since arithmetic would lose -0 and NaNs' bits. */
+static int bind_convert(void *params, const void *context, const double *numbers,
+                        struct error *error)
+{
+    (void)error;
+    struct point *point = params;
+    const struct convert *convert = context;
+    const struct conversion conversion = {numbers[0], numbers[1], convert->to};
+    if (convert->first)
+        point->conversion_count = 0;
+    if (!changes_nothing(convert, conversion.scale, conversion.offset))
+        point->conversions[point->conversion_count++] = conversion;
+    return GPUIMG_OK;
 }
 
 static int lower_convert(struct builder *builder, const struct op_call *call)
 {
-    const struct conversion conversion = {
-        .scale = op_real(call, CONVERT_SCALE),
-        .offset = op_real(call, CONVERT_OFFSET),
-        .type = GPUIMG_U8 + (int32_t)op_integer(call, CONVERT_TYPE),
-    };
     struct shape out = builder_shape(builder);
-    if (conversion.type == out.type && conversion.scale == 1 && conversion.offset == 0)
+    struct convert convert = {.from = out.type,
+                              .to = GPUIMG_U8 + (int32_t)op_integer(call, CONVERT_TYPE)};
+    /* A shortcut for constants: no stage at all. */
+    if (changes_nothing(&convert, op_real(call, CONVERT_SCALE), op_real(call, CONVERT_OFFSET)))
         return GPUIMG_OK;
-    out.type = conversion.type;
+
+    out.type = convert.to;
     struct point *point = join_or_add(builder, out, has_room_to_convert);
     if (!point)
         return builder_error(builder)->code;
-    point->conversions[point->conversion_count++] = conversion;
-    return GPUIMG_OK;
+    convert.first = point->convert_operations++ == 0;
+    return builder_bind(
+        builder, point,
+        (struct binder){bind_convert, &convert, sizeof convert, call, CONVERT_SCALE, .count = 2});
 }
 
 const struct op_lowering pixel_ops[] = {

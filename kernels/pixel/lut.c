@@ -16,7 +16,8 @@ static void look_up_row(const struct lut *lut, const struct view *in, const uint
     const int64_t stride = LUT_ENTRY_STRIDE(lut->entry_bytes);
     int64_t curve = 0;
     for (int64_t i = 0; i < in->width * in->channels; i++) {
-        const int64_t sample = in->type == GPUIMG_U8 ? from[i] : ((const uint16_t *)from)[i];
+        const int64_t sample =
+            in->type == GPUIMG_U8 ? from[i] : (int64_t)sample_load_once(GPUIMG_U16, from, i);
         const int64_t entry = curve * lut->length + min64(sample, lut->length - 1);
         memcpy(to + i * lut->entry_bytes, lut->entries + entry * stride, lut->entry_bytes);
         curve = curve + 1 == lut->curves ? 0 : curve + 1;
@@ -42,7 +43,7 @@ static const struct stage_kind lut_stage = {
     .cpu = lut_cpu,
     .cuda = CUDA_LAUNCHER(lut_cuda),
     .footprint = lut_footprint,
-    .streams = true,
+    .one_touch = true,
 };
 
 /* The table as one row of entries. A two-dimensional array of entries x channels counts as one. */
@@ -112,9 +113,10 @@ int lut_lower(struct builder *builder, const struct op_call *call)
 
     const int32_t entry_channels = in.channels == 1 ? row.channels : 1;
     const struct shape out = {row.type, in.channels * entry_channels, in.width, in.height};
-    const struct stage *stage = builder_add(builder, &lut_stage, out, sizeof(struct lut));
+    struct stage *stage = builder_add(builder, &lut_stage, out, sizeof(struct lut));
     if (!stage)
         return builder_error(builder)->code;
+    stage->reads_unaligned = stage->writes_unaligned = true;
     struct lut *lut = stage->params;
     lut->length = (int32_t)row.width;
     lut->curves = row.channels / entry_channels;

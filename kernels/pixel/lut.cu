@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "kernels/pixel/lut.h"
-#include "kernels/pixel/walk.cuh"
+#include "kernels/pixel/unaligned.cuh"
 
 /* A table over this size leaves room for few blocks, which must then be large. */
 constexpr int SMALL_TABLE_BYTES = 16 * 1024;
@@ -120,7 +120,52 @@ static void launch_one_of(const lut *table, const stage_io *io, cudaStream_t str
      ...);
 }
 
+/* For rows of any alignment. A channel's results start `channel_step` bytes after the last's. */
+template <class Index, class Result>
+static __global__ void __launch_bounds__(WALK_THREADS)
+    lut_unaligned(const lut table, const int32_t channel_step, const int32_t in_channels,
+                  const plane in, const stretches work)
+{
+    work.each([&](const cell &at, const stretch &own) {
+        const Index *row = (const Index *)(in.data + in.offset(at, 0));
+        const pixel_finder pixels = work.pixels_of(own);
+        const Index *first = row + pixels.first * in_channels;
+        uint32_t indices[STRETCH_SAMPLES];
+        own.each([&](int i, bool inside) {
+            const int sample = in_channels > 1 ? pixels.channel + i * WARP_LANES : pixels.pixel(i);
+            indices[i] = inside ? first[sample] : 0;
+        });
+        Result results[STRETCH_SAMPLES];
+        own.each([&](int i, bool) {
+            const uint32_t index = min(indices[i], table.length - 1);
+            const uint32_t offset =
+                pixels.channel_of(i) * channel_step + index * LUT_ENTRY_STRIDE(table.entry_bytes);
+            results[i] = __ldg((const Result *)(table.entries + offset));
+        });
+        own.store<Result>([&](int i) { return results[i]; });
+    });
+}
+
+static void launch_unaligned(const lut *table, const stage_io *io, cudaStream_t stream)
+{
+    const int curve_step = table->curves > 1 ? lut_bytes(table) / table->curves : 0;
+    const int channel_step = io->in.channels > 1 ? curve_step : sample_bytes(io->out.type);
+    const stretches work = stretches::over(io, false);
+    with_sample(io->out.type, [&](auto zero) {
+        using Result = same_size<decltype(zero)>;
+        work.launch(io->in.type == GPUIMG_U8 ? lut_unaligned<uint8_t, Result>
+                                             : lut_unaligned<uint16_t, Result>,
+                    io, stream, *table, channel_step, io->in.channels, work.cells.plane_of(io->in));
+    });
+}
+
 void lut_cuda(const void *params, const stage_io *io, void *stream)
 {
-    launch_one_of<1, 2, 3, 4, 6, 8, 12, 16, 24, 32>((const lut *)params, io, (cudaStream_t)stream);
+    const lut *table = (const lut *)params;
+    share_rows(
+        *io, false,
+        [&](const stage_io &part) {
+            launch_one_of<1, 2, 3, 4, 6, 8, 12, 16, 24, 32>(table, &part, (cudaStream_t)stream);
+        },
+        [&](const stage_io &part) { launch_unaligned(table, &part, (cudaStream_t)stream); });
 }

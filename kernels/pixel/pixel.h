@@ -4,7 +4,7 @@
 
 #include "kernels/sample.h"
 
-/* The part of the input tile that lies under the output tile. It is aligned like any view. */
+/* The part of the input tile that lies under the output tile. It is as aligned as the input. */
 SHARED_FN struct view view_under_output(const struct stage_io *io)
 {
     struct view in = io->in;

@@ -1,5 +1,6 @@
 /* Launches the point stage, and is the source for samples that are read as they are. */
 #include "kernels/pixel/point.cuh"
+#include "kernels/pixel/unaligned.cuh"
 
 template <class T> struct plain_source {
     using sample = T;
@@ -18,25 +19,18 @@ template <class T> struct plain_source {
     }
 };
 
-/* The unit in which the link and the caches move memory. */
-constexpr int LINE_BYTES = 128;
-
-static int64_t row_bytes(const view &tile)
-{
-    return tile.width * view_pixel_bytes(&tile);
-}
-
 /*
  * Treats a few rows as one where they follow each other without a gap, so that every row starts on
  * a line. A warp's accesses then cross the link in whole packets.
  */
-static void join_rows(point *steps, stage_io *io)
+static void join_rows(point *params, stage_io *io)
 {
     view in = view_under_output(io), out = io->out;
-    flatfield &tables = steps->flatfield;
+    flatfield &tables = params->flatfield;
     const view table = flatfield_view(&tables, tables.dark, in.type, &out);
-    if (steps->source == SOURCE_PACKED || in.row_stride != row_bytes(in) ||
-        out.row_stride != row_bytes(out) || (tables.dark && table.row_stride != row_bytes(table)))
+    if (params->source == SOURCE_PACKED || in.row_stride != view_row_bytes(&in) ||
+        out.row_stride != view_row_bytes(&out) ||
+        (tables.dark && table.row_stride != view_row_bytes(&table)))
         return;
     int rows = 1;
     while ((rows * in.row_stride | rows * out.row_stride) % LINE_BYTES)
@@ -59,21 +53,33 @@ static void join_rows(point *steps, stage_io *io)
     io->out = out;
 }
 
-void point_cuda(const void *params, const stage_io *given, void *stream)
+static void launch_aligned(const point *given_params, const stage_io *given_io, void *stream)
 {
-    point joined = *(const point *)params, *steps = &joined;
-    stage_io rows = *given, *io = &rows;
-    join_rows(steps, io);
-    switch (steps->source) {
+    point joined = *given_params, *params = &joined;
+    stage_io rows = *given_io, *io = &rows;
+    join_rows(params, io);
+    switch (params->source) {
     case SOURCE_PACKED:
-        return unpack_cuda(steps, io, stream);
+        return unpack_cuda(params, io, stream);
     case SOURCE_CHANNELS:
-        return channels_cuda(steps, io, stream);
+        return channels_cuda(params, io, stream);
     case SOURCE_GRAY:
-        return gray_cuda(steps, io, stream);
+        return gray_cuda(params, io, stream);
     case SOURCE_PLAIN:
         return with_sample(io->in.type, [&](auto zero) {
-            launch_point<plain_source<decltype(zero)>>(steps, io, stream);
+            using T = decltype(zero);
+            launch_point<plain_source<T>, plain_source<same_size<T>>>(params, io, stream);
         });
     }
+}
+
+void point_cuda(const void *given_params, const stage_io *io, void *stream)
+{
+    const point *params = (const point *)given_params;
+    if (params->source == SOURCE_PACKED)
+        return launch_aligned(params, io, stream);
+    share_rows(
+        *io, params->flatfield.dark,
+        [&](const stage_io &part) { launch_aligned(params, &part, stream); },
+        [&](const stage_io &part) { point_unaligned_cuda(params, &part, stream); });
 }

@@ -55,6 +55,15 @@ static DEVICE_FN void store_results(const plane &out, const cell &at,
     }
 }
 
+/* It is a T, held in a whole register. */
+template <class T> static DEVICE_FN auto luma(T red, T green, T blue)
+{
+    if constexpr (sizeof(T) <= 2)
+        return luma_narrow(red, green, blue);
+    else
+        return to_result<T>(luma_wide(std::is_floating_point_v<T>, red, green, blue));
+}
+
 template <int ITEMS, class Body> static DEVICE_FN void each_sample(Body body)
 {
 #pragma unroll
@@ -108,36 +117,36 @@ static DEVICE_FN void round_to(int32_t type, double (&values)[ITEMS][POINT_RUN])
 
 /* Applies every conversion, and leaves the last one's rounding to the store. */
 template <int ITEMS>
-static DEVICE_FN void convert(const point &steps, double (&values)[ITEMS][POINT_RUN])
+static DEVICE_FN void convert(const point &params, double (&values)[ITEMS][POINT_RUN])
 {
-    const auto apply = [&](const conversion &step) {
+    const auto apply = [&](const conversion &next) {
         each_sample<ITEMS>(
-            [&](int item, int i) { values[item][i] = conversion_apply(&step, values[item][i]); });
+            [&](int item, int i) { values[item][i] = conversion_apply(&next, values[item][i]); });
     };
-    apply(steps.conversions[0]);
+    apply(params.conversions[0]);
 #pragma unroll 1
-    for (int step = 1; step < steps.conversion_count; step++) {
-        round_to(steps.conversions[step - 1].type, values);
-        apply(steps.conversions[step]);
+    for (int n = 1; n < params.conversion_count; n++) {
+        round_to(params.conversions[n - 1].type, values);
+        apply(params.conversions[n]);
     }
 }
 
 template <class T, point_work WORK, int ITEMS>
-static DEVICE_FN void compute(const point &steps, const point_planes &planes, const cell &at,
+static DEVICE_FN void compute(const point &params, const point_planes &planes, const cell &at,
                               const point_run<T> (&raw)[ITEMS])
 {
     double values[ITEMS][POINT_RUN];
     if constexpr (WORK == point_work::CORRECT) {
         float corrected[ITEMS][POINT_RUN];
         correct<T>(planes, at, raw, corrected);
-        if (!steps.conversion_count)
+        if (!params.conversion_count)
             return store_results<float>(planes.out, at, corrected);
         each_sample<ITEMS>([&](int item, int i) { values[item][i] = corrected[item][i]; });
     } else {
         each_sample<ITEMS>(
             [&](int item, int i) { values[item][i] = raw[item].template get<T>(i); });
     }
-    convert(steps, values);
+    convert(params, values);
     switch (planes.out_type) {
 #define STORE_CASE(code, ctype) \
     case code:                  \
@@ -149,7 +158,7 @@ static DEVICE_FN void compute(const point &steps, const point_planes &planes, co
 
 /* The loop stays rolled to keep the code small, so later items move down to constant indices. */
 template <class T, point_work WORK, int ITEMS>
-static DEVICE_FN void compute_in_batches(const point &steps, const point_planes &planes, cell at,
+static DEVICE_FN void compute_in_batches(const point &params, const point_planes &planes, cell at,
                                          point_run<T> (&raw)[ITEMS])
 {
     constexpr int MOST = WORK == point_work::CORRECT ? CORRECT_BATCH : CONVERT_BATCH;
@@ -161,7 +170,7 @@ static DEVICE_FN void compute_in_batches(const point &steps, const point_planes 
 #pragma unroll
         for (int item = 0; item < ITEMS; item++)
             (item < BATCH ? batch[item] : raw[item - BATCH]) = raw[item];
-        compute<T, WORK>(steps, planes, at, batch);
+        compute<T, WORK>(params, planes, at, batch);
     }
 }
 
@@ -179,11 +188,11 @@ static DEVICE_FN void store_saturated(int32_t type, uint8_t *to, const int32_t (
 }
 
 /*
- * From 8 or 16 bits to 8 or 16 bits, so few bytes move that instructions set the pace. A cell's
- * items share their table entries here, and one conversion follows.
+ * A flat-field correction and one conversion, from 8 or 16 bits to 8 or 16 bits. So few bytes move
+ * that arithmetic is the limit. A cell's items are therefore frames, which share table entries.
  */
 template <class Source, int ITEMS>
-static DEVICE_FN void correct_and_narrow(const Source &source, const conversion &step,
+static DEVICE_FN void correct_and_narrow(const Source &source, const conversion &scaling,
                                          const point_planes &planes, const cell &at)
 {
     using T = typename Source::sample;
@@ -194,21 +203,22 @@ static DEVICE_FN void correct_and_narrow(const Source &source, const conversion 
     source.load(at, raw);
 
     const auto quickly = [&](int i, T sample) {
-        return __double2loint(conversion_apply(&step, entries.correct(i, sample)) + WHOLE_DOUBLE);
+        return __double2loint(conversion_apply(&scaling, entries.correct(i, sample)) +
+                              WHOLE_DOUBLE);
     };
     const auto carefully = [&](int i, T sample) {
         const float corrected = flatfield_narrow(sample, entries.dark(i), entries.span(i));
-        const double value = conversion_apply(&step, corrected);
+        const double value = conversion_apply(&scaling, corrected);
         return isnan(value) ? 0 : __double2int_rn(value);
     };
-    uint8_t *to = planes.out.data + planes.out.offset(at, POINT_RUN * sample_bytes(step.type));
+    uint8_t *to = planes.out.data + planes.out.offset(at, POINT_RUN * sample_bytes(scaling.type));
     const auto narrow = [&](int item, const point_run<T> &samples, auto whole) {
         int32_t wholes[POINT_RUN];
 #pragma unroll
         for (int i = 0; i < POINT_RUN; i++)
             wholes[i] = whole(i, samples.template get<T>(i));
         if (at.has(item))
-            store_saturated(step.type, to, wholes);
+            store_saturated(scaling.type, to, wholes);
         to += planes.out.item_stride;
     };
 
@@ -239,13 +249,13 @@ static constexpr int resident_blocks(point_work work)
 
 template <class Source, point_work WORK, int ITEMS>
 static __global__ void __launch_bounds__(WALK_THREADS, resident_blocks(WORK))
-    point_kernel(const __grid_constant__ Source source, const __grid_constant__ point steps,
+    point_kernel(const __grid_constant__ Source source, const __grid_constant__ point params,
                  const point_planes planes, const walk<ITEMS> cells)
 {
     using T = typename Source::sample;
     cells.each([&](const cell &at) {
         if constexpr (WORK == point_work::NARROW) {
-            correct_and_narrow<Source, ITEMS>(source, steps.conversions[0], planes, at);
+            correct_and_narrow<Source, ITEMS>(source, params.conversions[0], planes, at);
         } else {
             point_run<T> raw[ITEMS];
             source.load(at, raw);
@@ -255,7 +265,7 @@ static __global__ void __launch_bounds__(WALK_THREADS, resident_blocks(WORK))
                 for (int item = 0; item < ITEMS; item++)
                     writer.store(item, raw[item]);
             } else {
-                compute_in_batches<T, WORK>(steps, planes, at, raw);
+                compute_in_batches<T, WORK>(params, planes, at, raw);
             }
         }
     });
@@ -263,22 +273,21 @@ static __global__ void __launch_bounds__(WALK_THREADS, resident_blocks(WORK))
 
 /* The source is made by `Source::of(point, io, walk)`. */
 template <class Source, point_work WORK>
-static void launch_point_as(const point *steps, const stage_io *io, void *stream)
+static void launch_point_as(const point *params, const stage_io *io, void *stream)
 {
     constexpr int ITEMS = point_items<Source>;
-    const flatfield *tables = &steps->flatfield;
-    /* Across frames, a cell's items and the cells after it find their table entries in the cache.
-     */
+    const flatfield *tables = &params->flatfield;
+    /* Walking across frames reuses each table entry while it is still in the cache. */
     const bool across_frames = io->frames >= ITEMS && (tables->dark || io->out.height < ITEMS);
     const int64_t runs = ceil_div(io->out.width * io->out.channels, POINT_RUN);
     const auto cells = walk<ITEMS>::over(io, runs, across_frames);
 
-    const int32_t type = steps->source == SOURCE_PACKED ? GPUIMG_U16 : io->in.type;
+    const int32_t type = params->source == SOURCE_PACKED ? GPUIMG_U16 : io->in.type;
     const auto table_plane = [&](const uint8_t *table) {
         return table ? cells.plane_of(flatfield_view(tables, table, type, &io->out)) : plane{};
     };
-    const conversion &step = steps->conversions[0];
-    const double most = (0x1p30 - fabs(step.offset)) / fabs(step.scale);
+    const conversion &scaling = params->conversions[0];
+    const double most = (0x1p30 - fabs(scaling.offset)) / fabs(scaling.scale);
     const point_planes planes = {cells.plane_of(io->out), table_plane(tables->dark),
                                  table_plane(tables->span), io->out.type,
                                  (float)std::clamp(most, 0.0, 0x1p90)};
@@ -286,22 +295,23 @@ static void launch_point_as(const point *steps, const stage_io *io, void *stream
     const unsigned blocks =
         grid_blocks(io, cells.blocks(threads), threads * ITEMS * Source::INPUT_BYTES);
     point_kernel<Source, WORK><<<blocks, threads, 0, (cudaStream_t)stream>>>(
-        Source::of(steps, io, cells), *steps, planes, cells);
+        Source::of(params, io, cells), *params, planes, cells);
 }
 
-template <class Source>
-static void launch_point(const point *steps, const stage_io *io, void *stream)
+/* Without arithmetic it runs `Mover`, so that sources which only move bits can share a kernel. */
+template <class Source, class Mover = Source>
+static void launch_point(const point *params, const stage_io *io, void *stream)
 {
     if constexpr (sizeof(typename Source::sample) <= 2)
-        if (steps->flatfield.span && steps->conversion_count == 1 &&
+        if (params->flatfield.span && params->conversion_count == 1 &&
             sample_bytes(io->out.type) <= 2 && io->frames >= point_items<Source>)
-            return launch_point_as<Source, point_work::NARROW>(steps, io, stream);
-    if (steps->flatfield.dark)
-        launch_point_as<Source, point_work::CORRECT>(steps, io, stream);
-    else if (steps->conversion_count)
-        launch_point_as<Source, point_work::CONVERT>(steps, io, stream);
+            return launch_point_as<Source, point_work::NARROW>(params, io, stream);
+    if (params->flatfield.dark)
+        launch_point_as<Source, point_work::CORRECT>(params, io, stream);
+    else if (params->conversion_count)
+        launch_point_as<Source, point_work::CONVERT>(params, io, stream);
     else
-        launch_point_as<Source, point_work::NONE>(steps, io, stream);
+        launch_point_as<Mover, point_work::NONE>(params, io, stream);
 }
 
 #endif

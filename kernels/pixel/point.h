@@ -1,5 +1,5 @@
 /*
- * The point stage, which fuses neighbouring operations into one pass: a source of samples, then
+ * The point stage, which fuses neighbouring operations into one kernel: a source of samples, then
  * perhaps a flat-field correction, then any conversions.
  */
 #ifndef KERNELS_PIXEL_POINT_H
@@ -18,7 +18,7 @@ enum point_source {
 
 struct packing {
     int32_t format;   /* a packed gpuimg_type */
-    int64_t row_bits; /* if the input is one stream of bits; else 0, and rows match rows */
+    int64_t row_bits; /* if rows follow each other bit by bit; 0 if each starts on a byte */
 };
 
 #define CHANNEL_FILLED (-1)
@@ -47,7 +47,8 @@ struct point {
     struct packing packing;
     struct selection selection;
     struct flatfield flatfield;
-    int32_t conversion_count;
+    int32_t convert_operations; /* that joined the stage */
+    int32_t conversion_count;   /* those of them whose numbers change a sample */
     struct conversion conversions[POINT_MAX_CONVERSIONS];
 };
 
@@ -75,8 +76,8 @@ SHARED_FN int64_t packed_origin(const struct packing *packing, const struct stag
 }
 
 /*
- * The sample at the low end of `window`, which holds the stream from position `bit` on. The formats
- * are little-endian streams, except that the first of a Mono12Packed pair has its high byte first.
+ * The sample at the low end of `window`, which holds the input's bits from position `bit` on. The
+ * formats are little-endian, except that the first of a Mono12Packed pair has its high byte first.
  */
 SHARED_FN uint32_t packed_sample(int32_t format, uint32_t window, uint32_t bit)
 {
@@ -144,6 +145,10 @@ LAUNCHER void point_cuda(const void *params, const struct stage_io *io, void *st
 LAUNCHER void unpack_cuda(const struct point *point, const struct stage_io *io, void *stream);
 LAUNCHER void channels_cuda(const struct point *point, const struct stage_io *io, void *stream);
 LAUNCHER void gray_cuda(const struct point *point, const struct stage_io *io, void *stream);
+
+/* For any alignment and any source but the packed one. The input tile lies under the output. */
+LAUNCHER void point_unaligned_cuda(const struct point *point, const struct stage_io *io,
+                                   void *stream);
 
 #ifndef __CUDACC__
 void point_cpu(const void *params, const struct stage_io *io);

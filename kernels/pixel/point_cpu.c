@@ -126,10 +126,10 @@ static void compute(const struct point *point, const struct stage_io *io, struct
         double value = sample_load(type, samples, i);
         if (correction.dark)
             value = correct(correction, i, value);
-        for (int step = 0; step < point->conversion_count; step++) {
-            if (step > 0)
-                value = sample_round(point->conversions[step - 1].type, value);
-            value = conversion_apply(&point->conversions[step], value);
+        for (int n = 0; n < point->conversion_count; n++) {
+            if (n > 0)
+                value = sample_round(point->conversions[n - 1].type, value);
+            value = conversion_apply(&point->conversions[n], value);
         }
         sample_store(io->out.type, to, i, one_nan(value));
     }

@@ -4,6 +4,12 @@
 
 #include "kernels/sample.cuh"
 
+/* One type for each size of sample. */
+template <class T>
+using same_size = std::conditional_t<
+    sizeof(T) == 1, uint8_t,
+    std::conditional_t<sizeof(T) == 2, uint16_t, std::conditional_t<sizeof(T) == 4, uint32_t, T>>>;
+
 /* Every index must be a constant once loops are unrolled, or the words leave the registers. */
 template <int BYTES> struct run {
     /* A run moves to and from memory in the widest pieces that its size keeps aligned. */
@@ -76,6 +82,13 @@ template <int BYTES> struct run {
             *(uint2 *)to = make_uint2(from[0], from[1]);
         else
             *(uint32_t *)to = from[0];
+    }
+
+    DEVICE_FN void store(uint8_t *to) const
+    {
+#pragma unroll
+        for (int piece = 0; piece < PIECES; piece++)
+            store_piece(piece, to + piece * PIECE);
     }
 };
 

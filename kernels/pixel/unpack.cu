@@ -10,13 +10,13 @@ template <int32_t FORMAT> struct packed_source {
     int64_t origin;
 
     template <class Walk>
-    static packed_source of(const point *steps, const stage_io *io, Walk cells)
+    static packed_source of(const point *params, const stage_io *io, Walk cells)
     {
         view bits = io->in;
-        bits.row_stride = packed_row_bits(&steps->packing, io);
+        bits.row_stride = packed_row_bits(&params->packing, io);
         bits.frame_stride *= 8;
         bits.width = io->out.width * packed_bits(FORMAT);
-        return {cells.plane_of(bits), packed_origin(&steps->packing, io)};
+        return {cells.plane_of(bits), packed_origin(&params->packing, io)};
     }
 
     /* An item starts `skew` bits further into its first word than the one before. */
@@ -62,12 +62,12 @@ template <int32_t FORMAT> struct packed_source {
     }
 };
 
-void unpack_cuda(const point *steps, const stage_io *io, void *stream)
+void unpack_cuda(const point *params, const stage_io *io, void *stream)
 {
-    if (steps->packing.format == GPUIMG_MONO10P)
-        launch_point<packed_source<GPUIMG_MONO10P>>(steps, io, stream);
-    else if (steps->packing.format == GPUIMG_MONO12P)
-        launch_point<packed_source<GPUIMG_MONO12P>>(steps, io, stream);
+    if (params->packing.format == GPUIMG_MONO10P)
+        launch_point<packed_source<GPUIMG_MONO10P>>(params, io, stream);
+    else if (params->packing.format == GPUIMG_MONO12P)
+        launch_point<packed_source<GPUIMG_MONO12P>>(params, io, stream);
     else
-        launch_point<packed_source<GPUIMG_MONO12PACKED>>(steps, io, stream);
+        launch_point<packed_source<GPUIMG_MONO12PACKED>>(params, io, stream);
 }

@@ -85,8 +85,7 @@ template <int ITEMS> struct walk {
     plane plane_of(const view &tile) const
     {
         return {tile.data, across_frames ? tile.frame_stride : tile.row_stride,
-                across_frames ? tile.row_stride : tile.frame_stride,
-                tile.width * view_pixel_bytes(&tile)};
+                across_frames ? tile.row_stride : tile.frame_stride, view_row_bytes(&tile)};
     }
 
     unsigned blocks(int threads = WALK_THREADS) const
@@ -177,9 +176,7 @@ template <int BYTES> struct cell_writer {
         if constexpr (PIECES > 1) {
             const int lane = threadIdx.x % WARP_LANES;
             __syncwarp();
-#pragma unroll
-            for (int piece = 0; piece < PIECES; piece++)
-                samples.store_piece(piece, staging + lane * BYTES + piece * PIECE);
+            samples.store(staging + lane * BYTES);
             __syncwarp();
 #pragma unroll
             for (int turn = 0; turn < PIECES; turn++)

@@ -35,23 +35,26 @@ static constexpr __host__ __device__ int thread_bytes(int block_bytes)
 }
 
 /* Vector `v` of a thread's BYTES, of which `bytes_left` lie in the row. The rest are junk. */
-template <int BYTES> static DEVICE_FN Vector load_part(const uint8_t *from, int v, int bytes_left)
+template <int BYTES, bool ALIGNED>
+static DEVICE_FN Fetch<ALIGNED> load_part(const uint8_t *from, int v, int bytes_left)
 {
     const int start = v * VECTOR_BYTES;
+    Fetch<ALIGNED> part = {};
     if constexpr (BYTES % VECTOR_BYTES == 0) {
-        return Vector::load(start < bytes_left ? from + start : from);
+        const int inside = start < bytes_left ? start : 0;
+        part.start(from + inside, bytes_left - inside);
     } else {
-        Vector vector = {};
+        static_assert(ALIGNED);
 #pragma unroll
         for (int i = 0; i < VECTOR_WORDS; i++)
             if (start + 4 * i < min(bytes_left, BYTES))
-                vector.word[i] = __ldg((const uint32_t *)(from + start) + i);
-        return vector;
+                part.low.word[i] = __ldg((const uint32_t *)(from + start) + i);
     }
+    return part;
 }
 
 /* For blocks that are N pixels wide. */
-template <class T, int CHANNELS, int N>
+template <class T, int CHANNELS, int N, bool ALIGNED>
 static __global__ void __launch_bounds__(THREADS) bin_by_threads(const BinJob job)
 {
     using Fold = SumFold<T>;
@@ -70,19 +73,19 @@ static __global__ void __launch_bounds__(THREADS) bin_by_threads(const BinJob jo
     Fold columns[VECTORS];
 #pragma unroll 1
     for (int rows = job.bin.height; rows > 0; rows -= ROWS) {
-        Vector vectors[ROWS][VECTORS];
+        Fetch<ALIGNED> vectors[ROWS][VECTORS];
 #pragma unroll
         for (int r = 0; r < ROWS; r++, from += job.in.row_stride)
 #pragma unroll
             for (int v = 0; v < VECTORS; v++)
                 if (r < rows)
-                    vectors[r][v] = load_part<BYTES>(from, v, bytes_left);
+                    vectors[r][v] = load_part<BYTES, ALIGNED>(from, v, bytes_left);
 #pragma unroll
         for (int r = 0; r < ROWS; r++)
 #pragma unroll
             for (int v = 0; v < VECTORS; v++)
                 if (r < rows)
-                    columns[v].add(vectors[r][v], job.flip);
+                    columns[v].add(vectors[r][v].get(), job.flip);
     }
 
     const auto sum = [&](int result) {
@@ -123,7 +126,8 @@ static DEVICE_FN unsigned skewed(unsigned column)
  * A warp sums the columns of a span of vectors, and then a lane per result sums across. A block
  * that is wider than a span is a task of its own, whose sums carry on from span to span.
  */
-template <class T> static __global__ void __launch_bounds__(THREADS) bin_by_warps(const BinJob job)
+template <class T, bool ALIGNED>
+static __global__ void __launch_bounds__(THREADS) bin_by_warps(const BinJob job)
 {
     using Fold = SumFold<T>;
     constexpr int SPAN = WARP_LANES * Fold::SAMPLES;
@@ -149,8 +153,8 @@ template <class T> static __global__ void __launch_bounds__(THREADS) bin_by_warp
         Fold fold;
         const int own = span + lane * Fold::SAMPLES;
         if (own < end)
-            fold_run(fold, (const uint8_t *)(top + own), job.in.row_stride, job.bin.height,
-                     job.flip);
+            fold_run<ALIGNED>(fold, (const uint8_t *)(top + own), job.in.row_stride, job.bin.height,
+                              job.flip, (end - own) * sizeof(T));
 #pragma unroll
         for (int j = 0; j < Fold::SAMPLES; j++)
             columns[skewed(lane * Fold::SAMPLES + j)] = fold.total(j);
@@ -186,24 +190,19 @@ static void launch(void (*kernel)(BinJob), BinJob job, int task_pixels, int task
     kernel<<<grid, THREADS, 0, stream>>>(job);
 }
 
-template <class T, int CHANNELS, int N>
+template <class T, int CHANNELS, int N, bool ALIGNED>
 static bool try_by_threads(const BinJob &job, int64_t frames, cudaStream_t stream)
 {
     constexpr int block_bytes = N * CHANNELS * sizeof(T), bytes = thread_bytes(block_bytes);
     if constexpr (bytes % block_bytes == 0 && bytes <= MOST_THREAD_VECTORS * VECTOR_BYTES &&
                   (sizeof(T) <= 2 || std::is_same_v<T, float>)) {
         if (job.bin.width == N && job.area <= MOST_THREAD_AREA) {
-            launch(bin_by_threads<T, CHANNELS, N>, job, bytes / block_bytes, 1, frames, stream);
+            launch(bin_by_threads<T, CHANNELS, N, ALIGNED>, job, bytes / block_bytes, 1, frames,
+                   stream);
             return true;
         }
     }
     return false;
-}
-
-template <class T, int CHANNELS, int... WIDTHS>
-static bool try_widths(const BinJob &job, int64_t frames, cudaStream_t stream)
-{
-    return (try_by_threads<T, CHANNELS, WIDTHS>(job, frames, stream) || ...);
 }
 
 /* The most blocks that one span holds, wherever in a vector the first one starts. */
@@ -214,9 +213,18 @@ static int blocks_per_span(int block_bytes)
     return max64(1, aligned ? blocks : (span_bytes - VECTOR_BYTES) / block_bytes);
 }
 
+/* By threads if the block's width is one of WIDTHS and suits them, and else by warps. */
+template <class T, int CHANNELS, bool ALIGNED, int... WIDTHS>
+static void launch_best(const BinJob &job, int64_t frames, cudaStream_t stream)
+{
+    if (!(try_by_threads<T, CHANNELS, WIDTHS, ALIGNED>(job, frames, stream) || ...))
+        launch(bin_by_warps<T, ALIGNED>, job, blocks_per_span(job.bin.width * CHANNELS * sizeof(T)),
+               WARP_LANES, frames, stream);
+}
+
 void bin_cuda(const void *params, const struct stage_io *io, void *stream)
 {
-    const cudaStream_t queue = (cudaStream_t)stream;
+    const cudaStream_t cuda_stream = (cudaStream_t)stream;
     BinJob job = {};
     job.bin = *(const struct bin *)params;
     job.in = bin_input(&job.bin, io);
@@ -228,9 +236,10 @@ void bin_cuda(const void *params, const struct stage_io *io, void *stream)
         with_channels(job.in.channels, [&](auto count) {
             using T = decltype(zero);
             constexpr int CHANNELS = decltype(count)::value;
-            if (!try_widths<T, CHANNELS, 2, 3, 4, 5, 6, 7, 8>(job, io->frames, queue))
-                launch(bin_by_warps<T>, job, blocks_per_span(job.bin.width * CHANNELS * sizeof(T)),
-                       WARP_LANES, io->frames, queue);
+            if (view_is_aligned(&job.in))
+                launch_best<T, CHANNELS, true, 2, 3, 4, 5, 6, 7, 8>(job, io->frames, cuda_stream);
+            else
+                launch_best<T, CHANNELS, false, 2, 4, 8>(job, io->frames, cuda_stream);
         });
     });
 }

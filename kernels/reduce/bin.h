@@ -29,7 +29,10 @@ SHARED_FN double bin_value(const struct bin *bin, int32_t type, union total sum)
         return total_value(FOLD_SUM, type, sum, area);
     if (sample_is_float(type))
         return sum.real / (double)area;
-    /* The estimate can be wrong only next to a tie, and the remainder tells. The bias is even. */
+    /*
+     * Multiplying by the reciprocal can round the wrong way next to a tie, and the remainder
+     * corrects that. The keys' bias is even, so ties to even are the same for keys as for samples.
+     */
     int64_t mean = (int64_t)((double)(int64_t)sum.whole * bin->reciprocal + 0.5);
     const int64_t twice_rest = 2 * ((int64_t)sum.whole - mean * area), odd = mean & 1;
     mean += (twice_rest + odd > area) - (twice_rest - odd < -area);

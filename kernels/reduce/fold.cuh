@@ -8,6 +8,7 @@
 
 #include "kernels/reduce/total.h"
 #include "kernels/sample.cuh"
+#include "kernels/shift.cuh"
 
 constexpr int VECTOR_WORDS = VECTOR_BYTES / 4;
 
@@ -44,6 +45,35 @@ struct alignas(VECTOR_BYTES) Vector {
             word[j * sizeof(T) / 4] |= (uint32_t)value << 8 * (j * sizeof(T) % 4);
         else
             memcpy(&word[j * sizeof(T) / 4], &value, sizeof value);
+    }
+};
+
+/* A vector on its way from memory. Unless ALIGNED, it is cut from the two aligned ones around it.
+ */
+template <bool ALIGNED> struct Fetch {
+    Vector low, high;
+    int shift;
+
+    /* Only the first `bytes` matter, and at least one does. */
+    DEVICE_FN void start(const uint8_t *from, int bytes = VECTOR_BYTES)
+    {
+        shift = ALIGNED ? 0 : (uintptr_t)from % VECTOR_BYTES;
+        low = Vector::load(from - shift);
+        if constexpr (!ALIGNED)
+            high = Vector::load(from - shift +
+                                ((shift + min(bytes, VECTOR_BYTES) - 1) & VECTOR_BYTES));
+    }
+
+    DEVICE_FN Vector get() const
+    {
+        if constexpr (ALIGNED) {
+            return low;
+        } else {
+            uint32_t words[] = {low.word[0],  low.word[1],  low.word[2],  low.word[3],
+                                high.word[0], high.word[1], high.word[2], high.word[3]};
+            shift_down<VECTOR_WORDS>(words, shift);
+            return {{words[0], words[1], words[2], words[3]}};
+        }
     }
 };
 
@@ -113,7 +143,7 @@ template <class T> struct MaxFold {
     static constexpr int SAMPLES = VECTOR_BYTES / sizeof(T);
     static constexpr bool SUMS = false;
 
-    /* The hardware compares 16-bit halves, so a byte competes as the top of one. */
+    /* The hardware compares only 16-bit halves, so each byte is compared as the top of a half. */
     Total keys[VECTOR_BYTES / sizeof(Total)] = {};
     uint32_t even_bytes[VECTOR_WORDS] = {};
 
@@ -159,7 +189,7 @@ template <class Total> static DEVICE_FN union total as_total(Total value)
     return total;
 }
 
-/* The type of a fold's samples, where the compiler can know it; and else its size. */
+/* Returns `type`, in a way that tells the compiler its size, and for a float all of it. */
 template <class T> static DEVICE_FN int32_t known_type(int32_t type)
 {
     if constexpr (std::is_floating_point_v<T>)
@@ -172,22 +202,23 @@ template <class T> static DEVICE_FN int32_t known_type(int32_t type)
         return type == GPUIMG_U32 ? GPUIMG_U32 : GPUIMG_I32;
 }
 
-/* Adds `count` vectors that lie `stride` bytes apart, in order. */
-template <int BATCH = LOADS_IN_FLIGHT, class Fold>
+/* Adds `count` vectors that lie `stride` bytes apart, in order. The first `bytes` of each matter.
+ */
+template <bool ALIGNED, int BATCH = LOADS_IN_FLIGHT, class Fold>
 static DEVICE_FN void fold_run(Fold &fold, const uint8_t *from, int64_t stride, int count,
-                               uint32_t flip)
+                               uint32_t flip, int bytes = VECTOR_BYTES)
 {
 #pragma unroll 1
     for (; count > 0; count -= BATCH) {
-        Vector vectors[BATCH];
+        Fetch<ALIGNED> vectors[BATCH];
 #pragma unroll
         for (int i = 0; i < BATCH; i++, from += stride)
             if (i < count)
-                vectors[i] = Vector::load(from);
+                vectors[i].start(from, bytes);
 #pragma unroll
         for (int i = 0; i < BATCH; i++)
             if (i < count)
-                fold.add(vectors[i], flip);
+                fold.add(vectors[i].get(), flip);
     }
 }
 

@@ -4,7 +4,7 @@
 
 constexpr int THREADS = 256;
 constexpr int MOST_SHARED_COUNTS = 48 * 1024 / sizeof(uint32_t);
-/* Each block ends by merging its counts, so blocks are as long as leaves enough of them. */
+/* Merging a block's counts is costly, so blocks are made long, as long as enough remain. */
 constexpr int FEWEST_BLOCK_VECTORS = 4 * THREADS, ENOUGH_BLOCKS = 4096;
 constexpr int SAMPLES_PER_COUNT = 4; /* a block reads at least so many for each count it merges */
 
@@ -31,7 +31,8 @@ static DEVICE_FN void count_in_output(uint32_t *counts, int index)
 }
 
 /* Bytes are counted by value, and each value's bin is found when the block merges its counts. */
-template <class T> static __global__ void __launch_bounds__(THREADS) count(const HistogramJob job)
+template <class T, bool ALIGNED>
+static __global__ void __launch_bounds__(THREADS) count(const HistogramJob job)
 {
     constexpr int SAMPLES = VECTOR_BYTES / sizeof(T);
     constexpr int32_t EDGE_TYPE = std::is_same_v<T, float> ? GPUIMG_F32 : GPUIMG_F64;
@@ -46,8 +47,10 @@ template <class T> static __global__ void __launch_bounds__(THREADS) count(const
     const int64_t end = min64(start + job.block_vectors, job.row_vectors * job.in.height);
     for (int64_t index = start + threadIdx.x; index < end; index += THREADS) {
         const int64_t y = index / job.row_vectors, x = index - y * job.row_vectors;
-        const Vector vector = Vector::load(view_row(&job.in, blockIdx.y, y) + x * VECTOR_BYTES);
         const int valid = min64(job.in.width * channels - x * SAMPLES, SAMPLES);
+        Fetch<ALIGNED> fetch;
+        fetch.start(view_row(&job.in, blockIdx.y, y) + x * VECTOR_BYTES, valid * sizeof(T));
+        const Vector vector = fetch.get();
         int channel = x * SAMPLES % channels;
 #pragma unroll
         for (int j = 0; j < SAMPLES; j++) {
@@ -91,7 +94,8 @@ void histogram_cuda(const void *params, const struct stage_io *io, void *stream)
     clear_counts<<<out_grid, THREADS, 0, (cudaStream_t)stream>>>(job.out);
     const dim3 grid(ceil_div(job.row_vectors * in.height, job.block_vectors), io->frames);
     with_sample(in.type, [&](auto zero) {
-        count<decltype(zero)>
-            <<<grid, THREADS, job.shared_counts * sizeof(uint32_t), (cudaStream_t)stream>>>(job);
+        using T = decltype(zero);
+        const auto kernel = view_is_aligned(&in) ? count<T, true> : count<T, false>;
+        kernel<<<grid, THREADS, job.shared_counts * sizeof(uint32_t), (cudaStream_t)stream>>>(job);
     });
 }

@@ -25,7 +25,7 @@ static void count_samples(const struct histogram *histogram, const struct view *
     for (int64_t y = 0; y < in->height; y++) {
         const uint8_t *row = view_row(in, frame, y);
         for (int64_t x = 0; x < in->width; x++) {
-            const double value = sample_load(in->type, row, x * in->channels + channel);
+            const double value = sample_load_once(in->type, row, x * in->channels + channel);
             const int32_t bin = histogram_bin(histogram, in->type, value);
             if (bin != NO_BIN)
                 counts[bin * in->channels + channel]++;

@@ -106,8 +106,12 @@ static int lower_bin(struct builder *builder, const struct op_call *call)
                                   bin.width, bin.height, type_name(in.type), type_name(out.type),
                                   type_name(out.type));
     }
-    const struct stage *stage = add_stage(builder, &bin_stage, out, &bin, sizeof bin);
-    return stage ? GPUIMG_OK : builder_error(builder)->code;
+    struct stage *stage = add_stage(builder, &bin_stage, out, &bin, sizeof bin);
+    if (!stage)
+        return builder_error(builder)->code;
+    /* Other narrow blocks have quick kernels for aligned rows only. */
+    stage->reads_unaligned = bin.width > 8 || (bin.width & (bin.width - 1)) == 0;
+    return GPUIMG_OK;
 }
 
 /* Lengthens the lanes' runs where there would be too many bands. Their sums still fit 32 bits. */
@@ -156,6 +160,8 @@ static int lower_project(struct builder *builder, const struct op_call *call)
     struct stage *stage = add_stage(builder, kind, out, &project, sizeof project);
     if (!stage)
         return builder_error(builder)->code;
+    stage->reads_unaligned = true;
+    stage->writes_unaligned = axis != PROJECT_FRAMES;
     if (axis == PROJECT_FRAMES) {
         const struct project_state state =
             project_state_of(project.fold, in.type, in.width * in.channels, in.height);
@@ -225,9 +231,11 @@ static int lower_histogram(struct builder *builder, const struct op_call *call)
     if (status)
         return status;
     const struct shape out = {GPUIMG_U32, in.channels, histogram.bins, 1};
-    const struct stage *stage =
-        add_stage(builder, &histogram_stage, out, &histogram, sizeof histogram);
-    return stage ? GPUIMG_OK : builder_error(builder)->code;
+    struct stage *stage = add_stage(builder, &histogram_stage, out, &histogram, sizeof histogram);
+    if (!stage)
+        return builder_error(builder)->code;
+    stage->reads_unaligned = stage->writes_unaligned = true;
+    return GPUIMG_OK;
 }
 
 static int lower_stats(struct builder *builder, const struct op_call *call)
@@ -250,6 +258,7 @@ static int lower_stats(struct builder *builder, const struct op_call *call)
     if (!stage)
         return builder_error(builder)->code;
     stage->scratch_bytes_per_frame = stats.tasks * in.channels * sizeof(struct moments);
+    stage->reads_unaligned = stage->writes_unaligned = true;
     return GPUIMG_OK;
 }
 

@@ -54,7 +54,8 @@ static __global__ void __launch_bounds__(THREADS) merge_bands(const AxisJob job)
 }
 
 /* A block takes one band of a strip of columns. */
-template <class Fold> static __global__ void __launch_bounds__(THREADS) fold_y(const AxisJob job)
+template <class Fold, bool ALIGNED>
+static __global__ void __launch_bounds__(THREADS) fold_y(const AxisJob job)
 {
     constexpr int STRIP = STRIP_VECTORS * Fold::SAMPLES;
     using Staged = std::conditional_t<Fold::SUMS, typename Fold::Stored, typename Fold::Total>;
@@ -65,11 +66,13 @@ template <class Fold> static __global__ void __launch_bounds__(THREADS) fold_y(c
     const int rows = min64(job.project.band_steps, job.in.height - top);
     Fold fold;
     if (left + own < job.row_results)
-        fold_run(fold,
-                 view_row(&job.in, blockIdx.z, top + lane) +
-                     (left + own) * sizeof(typename Fold::Sample),
-                 PROJECT_Y_LANES * job.in.row_stride,
-                 (rows - lane + PROJECT_Y_LANES - 1) / PROJECT_Y_LANES, job.flip);
+        fold_run<ALIGNED>(fold,
+                          view_row(&job.in, blockIdx.z, top + lane) +
+                              (left + own) * sizeof(typename Fold::Sample),
+                          PROJECT_Y_LANES * job.in.row_stride,
+                          (rows - lane + PROJECT_Y_LANES - 1) / PROJECT_Y_LANES, job.flip,
+                          min64(job.row_results - left - own, Fold::SAMPLES) *
+                              sizeof(typename Fold::Sample));
 #pragma unroll
     for (int j = 0; j < Fold::SAMPLES; j++)
         lanes[lane][own + j] = fold.total(j);
@@ -109,7 +112,8 @@ static DEVICE_FN typename Fold::Total merge_group(const Fold &fold, int lane, in
 }
 
 /* A group of lanes takes one band of a row. */
-template <class Fold> static __global__ void __launch_bounds__(THREADS) fold_x(const AxisJob job)
+template <class Fold, bool ALIGNED>
+static __global__ void __launch_bounds__(THREADS) fold_x(const AxisJob job)
 {
     const int group = job.project.group, lanes = job.project.lanes, channels = job.in.channels;
     const int lane = threadIdx.x & (group - 1);
@@ -124,11 +128,12 @@ template <class Fold> static __global__ void __launch_bounds__(THREADS) fold_x(c
         const unsigned whole = bytes / VECTOR_BYTES, rest = bytes % VECTOR_BYTES;
         const unsigned count = (whole + lanes - 1 - lane) / lanes;
         const bool has_tail = rest && count * lanes + lane == whole;
-        Vector tail;
+        Fetch<ALIGNED> last;
         if (has_tail)
-            tail = Vector::load(from + bytes - rest);
-        fold_run(fold, from + lane * VECTOR_BYTES, lanes * VECTOR_BYTES, count, job.flip);
+            last.start(from + bytes - rest, rest);
+        fold_run<ALIGNED>(fold, from + lane * VECTOR_BYTES, lanes * VECTOR_BYTES, count, job.flip);
         if (has_tail) {
+            Vector tail = last.get();
 #pragma unroll
             for (int i = 0; i < VECTOR_WORDS; i++) {
                 const uint32_t keep = leading_bytes_mask(rest, i);
@@ -178,7 +183,9 @@ void project_y_cuda(const void *params, const struct stage_io *io, void *stream)
     const struct view in = project_y_input(io);
     const int64_t strips = ceil_div(in.width * view_pixel_bytes(&in), STRIP_VECTORS * VECTOR_BYTES);
     with_fold(project->fold, in.type, [&](auto empty) {
-        launch(fold_y<decltype(empty)>, strips, project, in, io, (cudaStream_t)stream);
+        using Fold = decltype(empty);
+        launch(view_is_aligned(&in) ? fold_y<Fold, true> : fold_y<Fold, false>, strips, project, in,
+               io, (cudaStream_t)stream);
     });
 }
 
@@ -187,7 +194,9 @@ void project_x_cuda(const void *params, const struct stage_io *io, void *stream)
     const struct project *project = (const struct project *)params;
     const struct view in = project_x_input(io);
     with_fold(project->fold, in.type, [&](auto empty) {
-        launch(fold_x<decltype(empty)>, ceil_div(in.height * project->group, THREADS), project, in,
-               io, (cudaStream_t)stream);
+        using Fold = decltype(empty);
+        launch(view_is_aligned(&in) ? fold_x<Fold, true> : fold_x<Fold, false>,
+               ceil_div(in.height * project->group, THREADS), project, in, io,
+               (cudaStream_t)stream);
     });
 }

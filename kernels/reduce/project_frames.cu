@@ -54,7 +54,7 @@ static DEVICE_FN void store_sums(const FramesJob &job, const Fold &fold,
         store_results<double, Fold::SAMPLES>(row, x, samples, sum);
 }
 
-template <class Fold>
+template <class Fold, bool ALIGNED>
 static __global__ void __launch_bounds__(THREADS) fold_frames(const FramesJob job)
 {
     using T = typename Fold::Sample;
@@ -85,8 +85,8 @@ static __global__ void __launch_bounds__(THREADS) fold_frames(const FramesJob jo
         for (int j = 0; j < Fold::SAMPLES; j++)
             fold.sums[j] = before[j / PER_PLANE].template sample<Stored>(j % PER_PLANE);
     }
-    fold_run(fold, view_row(&job.io.in, 0, y) + x * VECTOR_BYTES, job.io.in.frame_stride,
-             job.io.frames, job.flip);
+    fold_run<ALIGNED>(fold, view_row(&job.io.in, 0, y) + x * VECTOR_BYTES, job.io.in.frame_stride,
+                      job.io.frames, job.flip, valid * sizeof(T));
     if constexpr (!IN_ORDER)
         load_state(); /* only now, to spare registers */
 
@@ -125,7 +125,9 @@ void project_frames_cuda(const void *params, const struct stage_io *io, void *st
                            flip_of(project.fold, io->in.type),
                            project_may_carry(io->in.type, io->prior_frames + io->frames)};
     with_fold(project.fold, io->in.type, [&](auto empty) {
-        fold_frames<decltype(empty)>
-            <<<ceil_div(job.state.vectors, THREADS), THREADS, 0, (cudaStream_t)stream>>>(job);
+        using Fold = decltype(empty);
+        const auto kernel =
+            view_is_aligned(&io->in) ? fold_frames<Fold, true> : fold_frames<Fold, false>;
+        kernel<<<ceil_div(job.state.vectors, THREADS), THREADS, 0, (cudaStream_t)stream>>>(job);
     });
 }

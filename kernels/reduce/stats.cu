@@ -121,7 +121,7 @@ template <class T> struct NarrowLane {
     static constexpr int PER_WORD = 4 / sizeof(T);
 
     Moments exact = {};
-    uint32_t lows = UINT32_MAX, highs = 0; /* in each half; a byte competes as the top of one */
+    uint32_t lows = UINT32_MAX, highs = 0; /* in each half; a byte is the top of a half */
     uint32_t times_place = 0, byte_squares = 0;
 
     DEVICE_FN void start(const StatsJob &, int)
@@ -206,7 +206,7 @@ template <class T> struct WideLane {
     }
 };
 
-template <class T, int CHANNELS, class Lane>
+template <class T, bool ALIGNED, int CHANNELS, class Lane>
 static DEVICE_FN void add_task(const StatsJob &job, Lane (&lanes)[CHANNELS])
 {
     using U = Unit<T, CHANNELS>;
@@ -219,8 +219,10 @@ static DEVICE_FN void add_task(const StatsJob &job, Lane (&lanes)[CHANNELS])
 #pragma unroll 1
     for (int done = 0; done < UNITS; done += BATCH) {
         U units[BATCH];
+        Fetch<ALIGNED> fetches[BATCH][U::VECTORS];
 #pragma unroll
-        for (U &unit : units) {
+        for (int i = 0; i < BATCH; i++) {
+            U &unit = units[i];
             unit.x = column * U::PIXELS;
             unit.y = y;
             const uint8_t *from =
@@ -228,17 +230,23 @@ static DEVICE_FN void add_task(const StatsJob &job, Lane (&lanes)[CHANNELS])
 #pragma unroll
             for (int v = 0; v < U::VECTORS; v++) {
                 const bool inside = v * VECTOR_BYTES / (CHANNELS * sizeof(T)) < width - unit.x;
+                const int bytes = min(width - unit.x, (uint32_t)U::PIXELS) * CHANNELS * sizeof(T);
+                const int start = inside ? v * VECTOR_BYTES : 0;
                 if (y < height)
-                    unit.vectors[v] = Vector::load(inside ? from + v * VECTOR_BYTES : from);
+                    fetches[i][v].start(from + start, bytes - start);
             }
             column += job.step_units;
             y += job.step_rows + (column >= row_units);
             column -= column >= row_units ? row_units : 0;
         }
 #pragma unroll
-        for (const U &unit : units) {
+        for (int i = 0; i < BATCH; i++) {
+            U &unit = units[i];
             if (unit.y >= height)
                 continue;
+#pragma unroll
+            for (int v = 0; v < U::VECTORS; v++)
+                unit.vectors[v] = fetches[i][v].get();
             const auto add = [&](int pixels) {
 #pragma unroll
                 for (int c = 0; c < CHANNELS; c++)
@@ -253,7 +261,7 @@ static DEVICE_FN void add_task(const StatsJob &job, Lane (&lanes)[CHANNELS])
     }
 }
 
-template <class T, int CHANNELS>
+template <class T, int CHANNELS, bool ALIGNED>
 static __global__ void __launch_bounds__(STATS_LANES) sum_tasks(const StatsJob job)
 {
     using Lane = std::conditional_t<sizeof(T) <= 2, NarrowLane<T>, WideLane<T>>;
@@ -267,7 +275,7 @@ static __global__ void __launch_bounds__(STATS_LANES) sum_tasks(const StatsJob j
 #pragma unroll
     for (int c = 0; c < CHANNELS; c++)
         lanes[c].start(job, c);
-    add_task<T>(job, lanes);
+    add_task<T, ALIGNED>(job, lanes);
 #pragma unroll
     for (int c = 0; c < CHANNELS; c++)
         merge_lanes(lanes[c].finish(), warps[c]);
@@ -313,8 +321,11 @@ void stats_cuda(const void *params, const struct stage_io *io, void *stream)
                           (uint32_t)(STATS_LANES % stats.row_units)};
     with_unsigned(io->in.type, [&](auto zero) {
         with_channels(io->in.channels, [&](auto count) {
-            sum_tasks<decltype(zero), decltype(count)::value>
-                <<<dim3(stats.tasks, io->frames), STATS_LANES, 0, (cudaStream_t)stream>>>(job);
+            using T = decltype(zero);
+            constexpr int CHANNELS = decltype(count)::value;
+            const auto kernel = view_is_aligned(&io->in) ? sum_tasks<T, CHANNELS, true>
+                                                         : sum_tasks<T, CHANNELS, false>;
+            kernel<<<dim3(stats.tasks, io->frames), STATS_LANES, 0, (cudaStream_t)stream>>>(job);
         });
     });
     merge_tasks<<<dim3(io->in.channels, io->frames), STATS_LANES, 0, (cudaStream_t)stream>>>(job);

@@ -1,5 +1,5 @@
 /*
- * The stage that gives a frame's statistics in one pass, and the order in which it adds.
+ * The stage that gives a frame's statistics from one read, and the order in which it adds.
  *
  * Rows are cut into units, the fewest vectors that hold whole pixels, and the frame's units into
  * tasks. Lane i of STATS_LANES takes units i, i + STATS_LANES, ... of a task. Lanes are merged

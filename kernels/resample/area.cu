@@ -1,5 +1,8 @@
-/* Resizes by area on the GPU: a thread for each output sample, or several for a large box. */
-#include "kernels/resample/area.h"
+/*
+ * Resizes by area on the GPU: picks the kernel, and has the plain one, which serves every sample
+ * type with a thread for each output sample, or several for a large box.
+ */
+#include "kernels/resample/fast.h"
 #include "kernels/resample/launch.cuh"
 
 static_assert(AREA_MAX_LANES <= THREADS, "a box's lanes are in one block");
@@ -55,6 +58,8 @@ __global__ void __launch_bounds__(THREADS)
 void area_cuda(const void *params, const stage_io *io, void *stream)
 {
     const area &area = *(const struct area *)params;
+    if (area_fast(area, *io, (cudaStream_t)stream))
+        return;
     const int64_t columns = ceil_div(io->out.width * io->out.channels * area_lanes(&area), THREADS);
     with_sample(io->in.type, [&](auto zero) {
         cover_output(*io, columns, 1, [&](dim3 grid, const stage_io &band, int block_frames) {

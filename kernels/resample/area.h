@@ -94,7 +94,12 @@ SHARED_FN const uint8_t *area_corner(const struct view *in, int64_t frame,
 LAUNCHER void area_cuda(const void *params, const struct stage_io *io, void *stream);
 
 #ifndef __CUDACC__
+struct builder;
+
 void area_cpu(const void *params, const struct stage_io *io);
+
+/* Adds a stage that resizes the builder's frames to `out`. */
+int area_add_stage(struct builder *builder, struct shape out);
 #endif
 
 #endif

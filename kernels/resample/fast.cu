@@ -5,6 +5,7 @@
  */
 #include "kernels/resample/fast.h"
 
+#include "kernels/resample/choice.h"
 #include "kernels/resample/patch.cuh"
 #include "kernels/resample/writer.cuh"
 
@@ -12,12 +13,12 @@
 constexpr int64_t MAX_SIDE = WARP_FAR / 2;
 
 /* A team of threads that has a tap outside the input tile leaves its pixels to warp_pixel. */
-template <class T, int CHANNELS, int TAPS>
+template <class T, int CHANNELS, bool ALIGNED, int TAPS>
 static __device__ __forceinline__ void
 read_directly(const warp &warp, const stage_io &io, const value_words &value,
               const gather<TAPS> *gathers, int frame, int frames)
 {
-    using own = share<T, CHANNELS>;
+    using own = share<T, CHANNELS, ALIGNED>;
     const int last_x = (int)io.in.width - TAPS, last_y = (int)io.in.height - TAPS;
     bool inside = last_x >= 0 && last_y >= 0;
     int64_t corners[THREAD_PIXELS];
@@ -28,9 +29,9 @@ read_directly(const warp &warp, const stage_io &io, const value_words &value,
         inside &= x <= (unsigned)last_x && y <= (unsigned)last_y;
         corners[p] = y * io.in.row_stride + (int64_t)x * own::PIXEL;
     }
-    const unsigned lanes = writer<T, CHANNELS>::whole_teams(inside);
+    const unsigned lanes = writer<T, CHANNELS, ALIGNED>::whole_teams(inside);
     if (lanes >> threadIdx.x % WARP_LANES & 1) {
-        writer<T, CHANNELS> out(io.out, frame, lanes);
+        writer<T, CHANNELS, ALIGNED> out(io.out, frame, lanes);
         const uint8_t *source = view_row(&io.in, frame, 0);
 #pragma unroll 1
         for (int k = 0; k < frames; k++, source += io.in.frame_stride)
@@ -43,15 +44,15 @@ read_directly(const warp &warp, const stage_io &io, const value_words &value,
             warp_pixel(&warp, &io, type_code<T>(), TAPS, own::x(p), own::y(p), frame, frames);
 }
 
-template <class T, int CHANNELS, int TAPS>
+template <class T, int CHANNELS, bool ALIGNED, int TAPS>
 __global__ void __launch_bounds__(THREADS, TAPS == 4 ? 3 : 4)
     direct_kernel(const __grid_constant__ warp warp, const __grid_constant__ stage_io io,
                   const __grid_constant__ value_words value, int block_frames)
 {
     gather<TAPS> gathers[THREAD_PIXELS];
-    locate<T, CHANNELS>(warp, io, gathers);
-    read_directly<T, CHANNELS>(warp, io, value, gathers, blockIdx.z * block_frames,
-                               frames_of_block(io, block_frames));
+    locate<T, CHANNELS, ALIGNED>(warp, io, gathers);
+    read_directly<T, CHANNELS, ALIGNED>(warp, io, value, gathers, blockIdx.z * block_frames,
+                                        frames_of_block(io, block_frames));
 }
 
 /* The box around the taps of the whole block. `left` is past `right` if there are none. */
@@ -69,7 +70,7 @@ template <int TAPS> static __device__ __forceinline__ box taps_of_block(const ga
     return {around.left, around.top, around.right + TAPS - 1, around.bottom + TAPS - 1};
 }
 
-template <class T, int CHANNELS, int TAPS>
+template <class T, int CHANNELS, bool ALIGNED, int TAPS>
 __global__ void __launch_bounds__(THREADS, TAPS == 4 ? 3 : 4)
     patch_kernel(const __grid_constant__ warp warp, const __grid_constant__ stage_io io,
                  const __grid_constant__ value_words value, int block_frames)
@@ -79,13 +80,13 @@ __global__ void __launch_bounds__(THREADS, TAPS == 4 ? 3 : 4)
     const int frame = blockIdx.z * block_frames, frames = frames_of_block(io, block_frames);
 
     gather<TAPS> gathers[THREAD_PIXELS];
-    locate<T, CHANNELS>(warp, io, gathers);
+    locate<T, CHANNELS, ALIGNED>(warp, io, gathers);
     const box around = taps_of_block(gathers);
     const bool empty = around.left > around.right;
-    if (!empty && !fits_patch<PIXEL>(around))
-        return read_directly<T, CHANNELS>(warp, io, value, gathers, frame, frames);
+    if (!empty && !fits_patch<PIXEL, ALIGNED>(around))
+        return read_directly<T, CHANNELS, ALIGNED>(warp, io, value, gathers, frame, frames);
 
-    writer<T, CHANNELS> out(io.out, frame, ALL_LANES);
+    writer<T, CHANNELS, ALIGNED> out(io.out, frame, ALL_LANES);
     int corners[THREAD_PIXELS];
     if (empty) {
 #pragma unroll 1
@@ -94,24 +95,26 @@ __global__ void __launch_bounds__(THREADS, TAPS == 4 ? 3 : 4)
         return;
     }
 
-    const patch<T, CHANNELS> patch(around);
+    const patch<T, CHANNELS, ALIGNED> patch(around, io.in);
 #pragma unroll
     for (int p = 0; p < THREAD_PIXELS; p++)
         corners[p] = gathers[p].reads_frame ? patch.offset(gathers[p].x * PIXEL, gathers[p].y) : 0;
-    const int planes = small_quotient(PATCH_BYTES, patch.plane());
+    const int planes = small_quotient(PATCH_BYTES, patch.plane);
     for (int done = 0; done < frames; done += planes) {
         const int count = min(planes, frames - done);
         if (done)
             __syncthreads();
-        patch.load(warp, io.in, view_row(&io.in, frame + done, 0), shared, count);
+        const uint8_t *source = view_row(&io.in, frame + done, 0);
+        uint8_t *first = shared + patch.skew((uintptr_t)source);
+        patch.load(warp, io.in, source, first, count);
 #pragma unroll 1
         for (int k = 0; k < count; k++)
-            out.template write<true>(io.out, value, gathers, shared + k * patch.plane(), corners,
+            out.template write<true>(io.out, value, gathers, first + k * patch.plane, corners,
                                      patch.pitch);
     }
 }
 
-template <class T, int CHANNELS, int TAPS>
+template <class T, int CHANNELS, bool ALIGNED, int TAPS>
 static void launch_tiles(const warp &warp, const stage_io &io, cudaStream_t stream)
 {
     value_words value = {};
@@ -120,11 +123,40 @@ static void launch_tiles(const warp &warp, const stage_io &io, cudaStream_t stre
         memcpy(&value.at[c], &sample, sizeof sample);
     }
     const int64_t columns = ceil_div(io.out.width, TILE_WIDTH);
-    cover_output(io, columns, TILE_HEIGHT, [&](dim3 grid, const stage_io &band, int frames) {
-        const auto kernel =
-            frames > 1 ? patch_kernel<T, CHANNELS, TAPS> : direct_kernel<T, CHANNELS, TAPS>;
+    const auto launch = [&](dim3 grid, const stage_io &band, int frames) {
+        const auto kernel = frames > 1 ? patch_kernel<T, CHANNELS, ALIGNED, TAPS>
+                                       : direct_kernel<T, CHANNELS, ALIGNED, TAPS>;
         kernel<<<grid, THREADS, 0, stream>>>(warp, band, value, frames);
-    });
+    };
+    /*
+     * Blocks share the sectors at the sides of unaligned tiles. That is slow unless they write them
+     * at about the same time, so they take only a few frames, and cannot drift apart.
+     */
+    cover_output(io, columns, TILE_HEIGHT, launch,
+                 view_is_aligned(&io.out) ? MAX_BLOCK_FRAMES : 4 * TAPS / sizeof(T));
+}
+
+/* Picks the kernels for the rows' alignment. */
+template <class T, int CHANNELS, int TAPS>
+static void launch_rows(const warp &warp, stage_io io, cudaStream_t stream)
+{
+    constexpr int PIXEL = sizeof(T) * CHANNELS;
+    if constexpr (HAS_UNALIGNED_WARP(sizeof(T), CHANNELS)) {
+        const bool ragged = io.keep_padding &&
+                            io.out.width * PIXEL % sizeof(typename word_writer<T, CHANNELS>::piece);
+        if (!view_is_aligned(&io.in) || !view_is_aligned(&io.out) ||
+            (ragged && (io.frames == 1 || io.out.width < TILE_WIDTH)))
+            return launch_tiles<T, CHANNELS, false, TAPS>(warp, io, stream);
+        if (ragged) { /* only the last column of tiles needs care */
+            stage_io last = io;
+            io.out.width -= io.out.width % TILE_WIDTH;
+            last.out.data += io.out.width * PIXEL;
+            last.out.x0 += io.out.width;
+            last.out.width -= io.out.width;
+            launch_tiles<T, CHANNELS, false, TAPS>(warp, last, stream);
+        }
+    }
+    launch_tiles<T, CHANNELS, true, TAPS>(warp, io, stream);
 }
 
 template <class T>
@@ -132,22 +164,20 @@ static void launch_type(const warp &warp, const stage_io &io, cudaStream_t strea
 {
     with_channels(io.in.channels, [&](auto channels) {
         with_taps(warp.taps, [&](auto taps) {
-            launch_tiles<T, decltype(channels)::value, decltype(taps)::value>(warp, io, stream);
+            launch_rows<T, decltype(channels)::value, decltype(taps)::value>(warp, io, stream);
         });
     });
 }
 
 bool warp_fast(const warp &warp, const stage_io &io, cudaStream_t stream)
 {
-    if (max64(warp.width, warp.height) > MAX_SIDE)
+    if (!warp_is_fast_for(io.in.type) || max64(warp.width, warp.height) > MAX_SIDE)
         return false;
     if (io.in.type == GPUIMG_U8)
         launch_type<uint8_t>(warp, io, stream);
     else if (io.in.type == GPUIMG_U16)
         launch_type<uint16_t>(warp, io, stream);
-    else if (io.in.type == GPUIMG_F32)
-        launch_type<float>(warp, io, stream);
     else
-        return false;
+        launch_type<float>(warp, io, stream);
     return true;
 }

@@ -4,8 +4,6 @@
  */
 #include "kernels/resample/footprint.h"
 
-#include "kernels/resample/area.h"
-
 #define MIN_CELL 16
 #define MAX_CELLS 16384
 
@@ -241,14 +239,4 @@ void survey_map(struct surveyed_warp *survey, const struct map_entry *map, int64
         for (int64_t x = 0; x < width; x += cell)
             *next++ = cell_reach(&survey->warp, map + y * width + x, width, min64(cell, width - x),
                                  min64(cell, height - y));
-}
-
-struct rect area_footprint(const void *params, struct rect out)
-{
-    const struct area *area = params;
-    const int64_t left = area_span(&area->x, out.x).first, top = area_span(&area->y, out.y).first;
-    const struct area_span right = area_span(&area->x, out.x + out.width - 1);
-    const struct area_span bottom = area_span(&area->y, out.y + out.height - 1);
-    return (struct rect){left, top, right.first + right.count - left,
-                         bottom.first + bottom.count - top};
 }

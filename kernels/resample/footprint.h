@@ -25,6 +25,5 @@ void survey_map(struct surveyed_warp *survey, const struct map_entry *map, int64
                 int64_t height);
 
 struct rect warp_footprint(const void *params, struct rect out);
-struct rect area_footprint(const void *params, struct rect out);
 
 #endif

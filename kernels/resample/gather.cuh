@@ -27,11 +27,13 @@ template <class T, int COUNT> struct alignas(alignment_of(sizeof(T) * COUNT)) sa
     T at[COUNT];
 };
 
-/* A thread's share of the tile: runs of neighbouring pixels, each just long enough to fill words.
+/*
+ * A thread's share of the tile: runs of neighbouring pixels, each just long enough to fill words.
+ * Where rows are not aligned, words are no use, and a run is one pixel.
  */
-template <class T, int CHANNELS> struct share {
+template <class T, int CHANNELS, bool ALIGNED> struct share {
     static constexpr int PIXEL = sizeof(T) * CHANNELS;
-    static constexpr int RUN = PIXEL % 4 == 0 ? 1 : PIXEL % 2 == 0 ? 2 : 4;
+    static constexpr int RUN = !ALIGNED || PIXEL % 4 == 0 ? 1 : PIXEL % 2 == 0 ? 2 : 4;
     static constexpr int RUNS = THREAD_PIXELS / RUN, RUN_SPACING = TILE_HEIGHT / RUNS;
 
     static __device__ unsigned x(int pixel)
@@ -70,11 +72,11 @@ static __device__ __forceinline__ int split(double coordinate, float scale, floa
 }
 
 /* Fills in a gather for each of the thread's pixels. */
-template <class T, int CHANNELS, int TAPS>
+template <class T, int CHANNELS, bool ALIGNED, int TAPS>
 static __device__ __forceinline__ void locate(const warp &warp, const stage_io &io,
                                               gather<TAPS> *gathers)
 {
-    using own = share<T, CHANNELS>;
+    using own = share<T, CHANNELS, ALIGNED>;
     position sources[THREAD_PIXELS];
     const auto find = [&](int mapping) {
     /* Pixels past the edge repeat the last, so that they read nothing new. */
@@ -113,17 +115,25 @@ template <class T> static __device__ __forceinline__ uint32_t bits_of(T sample)
         return __float_as_uint(sample);
 }
 
+template <class T> static __device__ __forceinline__ T sample_of(uint32_t bits)
+{
+    if constexpr (std::is_integral_v<T>)
+        return (T)bits;
+    else
+        return __uint_as_float(bits);
+}
+
 /*
- * One row of a pixel's taps, as the bits of floats. They start `corner` bytes into the aligned
+ * One row of a pixel's taps, as the bits of floats. They start `corner` bytes into
  * `row`. Loads set the pace, so small samples come in whole words where those are far fewer.
  */
-template <class T, int CHANNELS, int TAPS, class Offset>
+template <class T, bool ALIGNED, int CHANNELS, int TAPS, class Offset>
 static __device__ __forceinline__ void load_taps(const uint8_t *row, Offset corner,
                                                  float (&values)[CHANNELS][TAPS])
 {
     constexpr int PIXEL = sizeof(T) * CHANNELS, BYTES = TAPS * PIXEL, WORDS = (BYTES + 3) / 4;
     if constexpr (PIXEL % 4 && 3 * (WORDS + 1) < 2 * BYTES / alignment_of(PIXEL)) {
-        const int skew = corner & 3;
+        const int skew = (ALIGNED ? corner : (uintptr_t)row + corner) & 3;
         const uint32_t *from = (const uint32_t *)(row + (corner - skew));
         uint32_t words[WORDS + 1];
 #pragma unroll
@@ -147,8 +157,19 @@ static __device__ __forceinline__ void load_taps(const uint8_t *row, Offset corn
     }
 }
 
+/* Weighs the sums of a sample's rows. The result is in the low bits of the word. */
+template <class T, int TAPS>
+static __device__ __forceinline__ uint32_t blend_rows(const float *weights, const float *rows)
+{
+    constexpr bool floats = std::is_floating_point_v<T>;
+    float sum = weigh_float(floats, TAPS, weights, rows);
+    if constexpr (!floats && TAPS == 4) /* only cubic overshoots */
+        sum = fminf(fmaxf(sum, 0), (T)~0U);
+    return __float_as_uint(floats ? sum : sum + WHOLE_FLOAT);
+}
+
 /* One pixel, as a word for each channel with the sample in its low bits. */
-template <class T, int CHANNELS, int TAPS, class Offset>
+template <class T, int CHANNELS, bool ALIGNED, int TAPS, class Offset>
 static __device__ __forceinline__ void blend_taps(const gather<TAPS> &g, const uint8_t *base,
                                                   Offset corner, Offset pitch, uint32_t *result)
 {
@@ -157,18 +178,14 @@ static __device__ __forceinline__ void blend_taps(const gather<TAPS> &g, const u
 #pragma unroll
     for (int v = 0; v < TAPS; v++) {
         float values[CHANNELS][TAPS];
-        load_taps<T>(base + v * pitch, corner, values);
+        load_taps<T, ALIGNED>(base + v * pitch, corner, values);
 #pragma unroll
         for (int c = 0; c < CHANNELS; c++)
             rows[c][v] = TAPS == 1 ? values[c][0] : weigh_float(floats, TAPS, g.across, values[c]);
     }
 #pragma unroll
-    for (int c = 0; c < CHANNELS; c++) {
-        float sum = TAPS == 1 ? rows[c][0] : weigh_float(floats, TAPS, g.down, rows[c]);
-        if constexpr (!floats && TAPS == 4) /* only cubic overshoots */
-            sum = fminf(fmaxf(sum, 0), (T)~0U);
-        result[c] = __float_as_uint(floats || TAPS == 1 ? sum : sum + WHOLE_FLOAT);
-    }
+    for (int c = 0; c < CHANNELS; c++)
+        result[c] = TAPS == 1 ? __float_as_uint(rows[c][0]) : blend_rows<T, TAPS>(g.down, rows[c]);
 }
 
 #endif

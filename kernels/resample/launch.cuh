@@ -16,10 +16,11 @@ constexpr int ENOUGH_BLOCKS = 1536;
  * `block_height` rows. An output taller than a grid takes several calls, each with a band of it.
  */
 template <class Launch>
-static void cover_output(const stage_io &io, int64_t columns, int block_height, Launch launch)
+static void cover_output(const stage_io &io, int64_t columns, int block_height, Launch launch,
+                         int most_frames = MAX_BLOCK_FRAMES)
 {
     const int64_t blocks = columns * ceil_div(io.out.height, block_height) * io.frames;
-    const int64_t most = max64(MIN_BLOCK_FRAMES, min64(blocks / ENOUGH_BLOCKS, MAX_BLOCK_FRAMES));
+    const int64_t most = max64(MIN_BLOCK_FRAMES, min64(blocks / ENOUGH_BLOCKS, most_frames));
     const int64_t layers = ceil_div(io.frames, most);
     const int64_t band_height = (int64_t)MAX_GRID_Y * block_height;
     for (int64_t top = 0; top < io.out.height; top += band_height) {
@@ -36,6 +37,14 @@ static void cover_output(const stage_io &io, int64_t columns, int block_height, 
 static __device__ __forceinline__ int frames_of_block(const stage_io &io, int block_frames)
 {
     return min(block_frames, (int)io.frames - (int)blockIdx.z * block_frames);
+}
+
+/* Whether an int holds every coordinate of both tiles, even counted in bytes. */
+static inline bool has_small_coordinates(const stage_io &io)
+{
+    const int64_t right = max64(io.in.x0 + io.in.width, io.out.x0 + io.out.width);
+    const int64_t bottom = max64(io.in.y0 + io.in.height, io.out.y0 + io.out.height);
+    return max64(right * view_pixel_bytes(&io.in), bottom) < INT32_MAX / 2;
 }
 
 template <class T> __host__ __device__ constexpr int32_t type_code()

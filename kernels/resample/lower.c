@@ -2,6 +2,7 @@
 #include "kernels/builder.h"
 #include "kernels/orient/orient.h"
 #include "kernels/resample/area.h"
+#include "kernels/resample/choice.h"
 #include "kernels/resample/footprint.h"
 
 #include <float.h>
@@ -14,9 +15,6 @@
 /* Pixels by which a turned picture may overhang its canvas, so that rounding adds no column. */
 #define CANVAS_SLACK 1e-6
 
-/* The fewest pixels along an axis that are worth a lane of their own. */
-#define AREA_LANE_PIXELS 8
-
 /* Work, as kernels/stage.h counts it: for each tap along an axis, and to bound a curved mapping. */
 #define TAP_WORK 12
 #define CURVED_FOOTPRINT_WORK 3000
@@ -26,13 +24,6 @@ static const struct stage_kind warp_stage = {
     .cpu = warp_cpu,
     .cuda = CUDA_LAUNCHER(warp_cuda),
     .footprint = warp_footprint,
-};
-
-static const struct stage_kind area_stage = {
-    .name = "area",
-    .cpu = area_cpu,
-    .cuda = CUDA_LAUNCHER(area_cuda),
-    .footprint = area_footprint,
 };
 
 static struct shape resized(const struct builder *builder, int64_t width, int64_t height)
@@ -78,79 +69,97 @@ static struct stage *add_warp_stage(struct builder *builder, const struct warp *
         return NULL;
     *(struct warp *)stage->params = *warp;
     stage->sample_work = TAP_WORK * warp->taps;
+    stage->reads_unaligned = stage->writes_unaligned =
+        warp_takes_any_rows(warp, out.type, out.channels);
     if (warp->mapping == WARP_PERSPECTIVE || warp->mapping == WARP_LENS)
         stage->footprint_work = CURVED_FOOTPRINT_WORK;
     return stage;
 }
 
-/* `warp` has its mapping. */
-static int add_warp(struct builder *builder, const struct op_call *call, int sampling,
-                    struct warp warp, struct shape out)
+/* `warp` has its mapping. Returns the new stage's params, or NULL with the error set. */
+static struct warp *add_warp(struct builder *builder, const struct op_call *call, int sampling,
+                             struct warp warp, struct shape out)
 {
-    if (read_sampling(builder, call, sampling, &warp) ||
-        !add_warp_stage(builder, &warp, out, sizeof warp))
-        return builder_error(builder)->code;
-    return GPUIMG_OK;
+    if (read_sampling(builder, call, sampling, &warp))
+        return NULL;
+    const struct stage *stage = add_warp_stage(builder, &warp, out, sizeof warp);
+    return stage ? stage->params : NULL;
 }
 
-/* A clockwise turn that takes the centre of `in` to the centre of `out`. */
-static struct warp turn_about_centre(struct shape in, struct shape out, double cosine, double sine)
+/* add_warp for a mapping that has all of its numbers. */
+static int add_fixed_warp(struct builder *builder, const struct op_call *call, int sampling,
+                          struct warp warp, struct shape out)
 {
-    const double x = (double)(out.width - 1) / 2, y = (double)(out.height - 1) / 2;
-    return (struct warp){
-        .mapping = WARP_AFFINE,
-        .matrix = {cosine, sine, (double)(in.width - 1) / 2 - (cosine * x + sine * y), -sine,
-                   cosine, (double)(in.height - 1) / 2 - (cosine * y - sine * x)},
-    };
+    return add_warp(builder, call, sampling, warp, out) ? GPUIMG_OK : builder_error(builder)->code;
+}
+
+struct turn {
+    struct shape in, out;
+};
+
+/* A clockwise turn that takes the input's centre to the output's. */
+static void turn_about_centre(const struct turn *turn, double cosine, double sine, double *matrix)
+{
+    const double x = (double)(turn->out.width - 1) / 2, y = (double)(turn->out.height - 1) / 2;
+    const double entries[AFFINE_ENTRIES] = {
+        cosine, sine,   (double)(turn->in.width - 1) / 2 - (cosine * x + sine * y),
+        -sine,  cosine, (double)(turn->in.height - 1) / 2 - (cosine * y - sine * x)};
+    memcpy(matrix, entries, sizeof entries);
 }
 
 static int add_right_angle(struct builder *builder, const struct op_call *call, int quarters)
 {
     const struct shape in = builder_shape(builder);
-    struct warp warp = turn_about_centre(in, in, 0, quarters == 1 ? 1 : -1);
+    struct warp warp = {.mapping = WARP_AFFINE};
     if (op_integer(call, ROTATE_EXPAND) || quarters % 2 == 0 || in.width == in.height) {
         const int status = read_sampling(builder, call, ROTATE_SAMPLING, &warp);
         return status ? status : orient_add_turn(builder, quarters);
     }
+    turn_about_centre(&(struct turn){in, in}, 0, quarters == 1 ? 1 : -1, warp.matrix);
     /* If the sides differ by an odd number, half a pixel off centre keeps the pixels whole. */
     warp.matrix[2] = floor(warp.matrix[2]);
     warp.matrix[5] = floor(warp.matrix[5]);
-    return add_warp(builder, call, ROTATE_SAMPLING, warp, in);
+    return add_fixed_warp(builder, call, ROTATE_SAMPLING, warp, in);
 }
 
-static int64_t canvas_side(int64_t along, int64_t across, double cosine, double sine)
+static double radians(double degrees)
 {
-    return (int64_t)ceil((double)along * fabs(cosine) + (double)across * fabs(sine) - CANVAS_SLACK);
+    return fmod(degrees, 360) * M_PI / 180;
+}
+
+static int bind_angle(void *params, const void *context, const double *numbers, struct error *error)
+{
+    (void)error;
+    const double angle = radians(numbers[0]);
+    turn_about_centre(context, cos(angle), sin(angle), ((struct warp *)params)->matrix);
+    return GPUIMG_OK;
+}
+
+static int64_t canvas_side(int64_t along, int64_t across, double angle)
+{
+    return (int64_t)ceil((double)along * fabs(cos(angle)) + (double)across * fabs(sin(angle)) -
+                         CANVAS_SLACK);
 }
 
 static int lower_rotate(struct builder *builder, const struct op_call *call)
 {
+    /* A shortcut for constants: right angles move whole pixels. */
     const double degrees = fmod(op_real(call, ROTATE_DEGREES), 360);
     if (fmod(degrees, 90) == 0)
         return add_right_angle(builder, call, ((int)degrees / 90 + 4) % 4);
 
-    const double cosine = cos(degrees * M_PI / 180), sine = sin(degrees * M_PI / 180);
-    const struct shape in = builder_shape(builder);
-    struct shape out = in;
-    if (op_integer(call, ROTATE_EXPAND)) {
-        out.width = canvas_side(in.width, in.height, cosine, sine);
-        out.height = canvas_side(in.height, in.width, cosine, sine);
+    struct turn turn = {builder_shape(builder), builder_shape(builder)};
+    if (op_integer(call, ROTATE_EXPAND)) { /* the angle then decides the shape, and cannot vary */
+        turn.out.width = canvas_side(turn.in.width, turn.in.height, radians(degrees));
+        turn.out.height = canvas_side(turn.in.height, turn.in.width, radians(degrees));
     }
-    return add_warp(builder, call, ROTATE_SAMPLING, turn_about_centre(in, out, cosine, sine), out);
-}
-
-static int64_t common_divisor(int64_t a, int64_t b)
-{
-    return a % b ? common_divisor(b, a % b) : b;
-}
-
-static struct area_axis area_axis(int64_t in, int64_t out, int max_lanes)
-{
-    const int64_t divisor = common_divisor(in, out);
-    struct area_axis axis = {.in = in / divisor, .out = out / divisor};
-    while ((2 << axis.lane_bits) <= min64(max_lanes, in / out / AREA_LANE_PIXELS))
-        axis.lane_bits++;
-    return axis;
+    struct warp *warp =
+        add_warp(builder, call, ROTATE_SAMPLING, (struct warp){.mapping = WARP_AFFINE}, turn.out);
+    if (!warp)
+        return builder_error(builder)->code;
+    return builder_bind(
+        builder, warp,
+        (struct binder){bind_angle, &turn, sizeof turn, call, ROTATE_DEGREES, .count = 1});
 }
 
 static int lower_resize(struct builder *builder, const struct op_call *call)
@@ -158,20 +167,13 @@ static int lower_resize(struct builder *builder, const struct op_call *call)
     const struct shape in = builder_shape(builder);
     const struct shape out =
         resized(builder, op_integer(call, RESIZE_WIDTH), op_integer(call, RESIZE_HEIGHT));
-    if (op_integer(call, RESIZE_SAMPLING + SAMPLING_INTERP) == INTERP_AREA) {
-        struct area area = {.x = area_axis(in.width, out.width, AREA_MAX_LANES)};
-        area.y = area_axis(in.height, out.height, AREA_MAX_LANES >> area.x.lane_bits);
-        const struct stage *stage = builder_add(builder, &area_stage, out, sizeof area);
-        if (!stage)
-            return builder_error(builder)->code;
-        *(struct area *)stage->params = area;
-        return GPUIMG_OK;
-    }
+    if (op_integer(call, RESIZE_SAMPLING + SAMPLING_INTERP) == INTERP_AREA)
+        return area_add_stage(builder, out);
     const struct warp warp = {
         .mapping = WARP_SCALE,
         .scale = {(double)in.width / (double)out.width, (double)in.height / (double)out.height},
     };
-    return add_warp(builder, call, RESIZE_SAMPLING, warp, out);
+    return add_fixed_warp(builder, call, RESIZE_SAMPLING, warp, out);
 }
 
 /* Inverts a 3x3 matrix by cofactors. False if it has no inverse that doubles can hold. */
@@ -207,25 +209,40 @@ static void normalise(double *matrix)
         matrix[i] = ldexp(matrix[i], -ilogb(largest));
 }
 
+/* The context says whether the numbers already map the output to the input. */
+static int bind_matrix(void *params, const void *context, const double *numbers,
+                       struct error *error)
+{
+    struct warp *warp = params;
+    const bool affine = warp->mapping == WARP_AFFINE;
+    double given[9] = {[8] = 1};
+    memcpy(given, numbers, (affine ? AFFINE_ENTRIES : PERSPECTIVE_ENTRIES) * sizeof *given);
+    if (!affine)
+        normalise(given);
+    if (!invert(given, warp->matrix))
+        return fail(error, GPUIMG_ERR_REFUSED,
+                    "the matrix is singular, or too extreme to invert; check its numbers, which "
+                    "go row by row");
+    if (*(const bool *)context)
+        memcpy(warp->matrix, given, sizeof given);
+    return GPUIMG_OK;
+}
+
 static int lower_matrix(struct builder *builder, const struct op_call *call, int entries)
 {
-    struct warp warp = {.mapping = entries == AFFINE_ENTRIES ? WARP_AFFINE : WARP_PERSPECTIVE};
-    double given[9] = {[8] = 1};
-    for (int i = 0; i < entries; i++)
-        given[i] = op_real(call, i);
-    if (warp.mapping == WARP_PERSPECTIVE)
-        normalise(given);
-    if (!invert(given, warp.matrix))
-        return builder_refuse(builder, "the matrix is singular, or too extreme to invert; check "
-                                       "its numbers, which go row by row");
-    if (op_integer(call, entries + MATRIX_INVERSE))
-        memcpy(warp.matrix, given, sizeof given);
-
     const struct op_arg *size = &call->args[entries + MATRIX_SIZE];
     const struct shape out =
         size->count ? resized(builder, (int64_t)size->values[0], (int64_t)size->values[1])
                     : builder_shape(builder);
-    return add_warp(builder, call, entries + MATRIX_SAMPLING, warp, out);
+    const int32_t mapping = entries == AFFINE_ENTRIES ? WARP_AFFINE : WARP_PERSPECTIVE;
+    struct warp *warp =
+        add_warp(builder, call, entries + MATRIX_SAMPLING, (struct warp){.mapping = mapping}, out);
+    if (!warp)
+        return builder_error(builder)->code;
+    const bool inverse = op_integer(call, entries + MATRIX_INVERSE);
+    return builder_bind(
+        builder, warp,
+        (struct binder){bind_matrix, &inverse, sizeof inverse, call, .first = 0, .count = entries});
 }
 
 static int lower_affine(struct builder *builder, const struct op_call *call)
@@ -287,7 +304,7 @@ static int lower_undistort(struct builder *builder, const struct op_call *call)
                  .per_fx = 1 / fx,
                  .per_fy = 1 / fy},
     };
-    return add_warp(builder, call, UNDISTORT_SAMPLING, warp, builder_shape(builder));
+    return add_fixed_warp(builder, call, UNDISTORT_SAMPLING, warp, builder_shape(builder));
 }
 
 const struct op_lowering resample_ops[] = {

@@ -1,4 +1,5 @@
 /* Warps on the GPU: picks the kernel, and has the plain one, which serves every sample type. */
+#include "kernels/resample/choice.h"
 #include "kernels/resample/fast.h"
 #include "kernels/resample/launch.cuh"
 #include "kernels/resample/pixel.h"
@@ -31,7 +32,9 @@ template <class T> static void warp_plain(const warp &warp, const stage_io &io, 
 void warp_cuda(const void *params, const stage_io *io, void *stream)
 {
     const warp &warp = *(const struct warp *)params;
-    if (warp_fast(warp, *io, (cudaStream_t)stream))
+    const auto quicker =
+        warp_is_separable(&warp, io->in.type, io->in.channels) ? warp_resize : warp_fast;
+    if (quicker(warp, *io, (cudaStream_t)stream))
         return;
     with_sample(io->in.type,
                 [&](auto zero) { warp_plain<decltype(zero)>(warp, *io, (cudaStream_t)stream); });

@@ -46,6 +46,11 @@ struct warp {
     };
 };
 
+SHARED_FN double scaled_source(double scale, int32_t index)
+{
+    return (index + 0.5) * scale - 0.5;
+}
+
 SHARED_FN double matrix_row(const double *row, double x, double y)
 {
     return fma(row[0], x, fma(row[1], y, row[2]));
@@ -69,8 +74,8 @@ SHARED_FN struct position warp_source(const struct warp *warp, int mapping, int3
 {
     struct position source;
     if (mapping == WARP_SCALE) {
-        source.x = (x + 0.5) * warp->scale.x - 0.5;
-        source.y = (y + 0.5) * warp->scale.y - 0.5;
+        source.x = scaled_source(warp->scale.x, x);
+        source.y = scaled_source(warp->scale.y, y);
     } else if (mapping == WARP_LENS) {
         source = lens_source(&warp->lens, x, y);
     } else if (mapping == WARP_TABLE) {

@@ -23,13 +23,13 @@ struct value_words {
 };
 
 /*
- * Writes a thread's pixels to one frame after another.
+ * Writes a thread's pixels to one frame after another, in aligned rows.
  *
  * A run of three channels is three words. Stored one by one, they would write each sector of the
  * cache in three pieces. So a team of four neighbours pools them, and three store four words each.
  */
-template <class T, int CHANNELS> struct writer {
-    using own = share<T, CHANNELS>;
+template <class T, int CHANNELS> struct word_writer {
+    using own = share<T, CHANNELS, true>;
     static constexpr int RUN_WORDS = own::RUN * own::PIXEL / 4;
     static constexpr int TEAM = RUN_WORDS == 3 ? 4 : 1;
     static constexpr int STORE_WORDS = TEAM > 1 ? TEAM : RUN_WORDS;
@@ -57,7 +57,7 @@ template <class T, int CHANNELS> struct writer {
         }
     }
 
-    __device__ writer(const view &out, int frame, unsigned lanes) : lanes(lanes)
+    __device__ word_writer(const view &out, int frame, unsigned lanes) : lanes(lanes)
     {
         const int64_t column = (int64_t)own::x(0) * own::PIXEL + 4 * rank();
         const bool in_row = rank() < RUN_WORDS && column < out.width * own::PIXEL;
@@ -102,7 +102,7 @@ template <class T, int CHANNELS> struct writer {
                 const int p = run * own::RUN + i;
                 uint32_t *result = &results[i * CHANNELS];
                 if constexpr (BLEND)
-                    blend_taps<T, CHANNELS>(gathers[p], base, corners[p], pitch, result);
+                    blend_taps<T, CHANNELS, true>(gathers[p], base, corners[p], pitch, result);
 #pragma unroll
                 for (int c = 0; c < CHANNELS; c++)
                     result[c] = BLEND && gathers[p].reads_frame ? result[c] : value.at[c];
@@ -114,5 +114,45 @@ template <class T, int CHANNELS> struct writer {
         next += out.frame_stride;
     }
 };
+
+/* The same for rows of any alignment, a sample at a time. It writes no padding. */
+template <class T, int CHANNELS> struct sample_writer {
+    using own = share<T, CHANNELS, false>;
+
+    uint8_t *next;
+    int rows; /* of the output, from the thread's first on; none if its column is outside */
+
+    static __device__ unsigned whole_teams(bool willing)
+    {
+        return willing ? ALL_LANES : 0;
+    }
+
+    __device__ sample_writer(const view &out, int frame, unsigned /* lanes */)
+        : next(view_row(&out, frame, own::y(0)) + (int64_t)own::x(0) * own::PIXEL),
+          rows(own::x(0) < out.width ? (int)(out.height - own::y(0)) : 0)
+    {
+    }
+
+    template <bool BLEND, int TAPS, class Corner>
+    DEVICE_FN void write(const view &out, const value_words &value, const gather<TAPS> *gathers,
+                         const uint8_t *base, const Corner *corners, Corner pitch)
+    {
+#pragma unroll
+        for (int p = 0; p < THREAD_PIXELS; p++) {
+            uint32_t result[CHANNELS];
+            if constexpr (BLEND)
+                blend_taps<T, CHANNELS, false>(gathers[p], base, corners[p], pitch, result);
+            T *to = (T *)(next + p * own::RUN_SPACING * out.row_stride);
+#pragma unroll
+            for (int c = 0; c < CHANNELS; c++)
+                if (p * own::RUN_SPACING < rows)
+                    to[c] = sample_of<T>(BLEND && gathers[p].reads_frame ? result[c] : value.at[c]);
+        }
+        next += out.frame_stride;
+    }
+};
+
+template <class T, int CHANNELS, bool ALIGNED>
+using writer = std::conditional_t<ALIGNED, word_writer<T, CHANNELS>, sample_writer<T, CHANNELS>>;
 
 #endif

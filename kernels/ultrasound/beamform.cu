@@ -139,11 +139,10 @@ __global__ void __launch_bounds__(THREADS)
         return;
 #pragma unroll
     for (int image = 0; image < LANES / CHANNELS; image++) {
-        Vector<CHANNELS> result;
+        float *row = (float *)view_row(&out, bundle * (LANES / CHANNELS) + image, y);
 #pragma unroll
         for (int channel = 0; channel < CHANNELS; channel++)
-            result.lanes[channel] = beam_finish(sums[image * CHANNELS + channel]);
-        ((Vector<CHANNELS> *)view_row(&out, bundle * (LANES / CHANNELS) + image, y))[x] = result;
+            row[x * CHANNELS + channel] = beam_finish(sums[image * CHANNELS + channel]);
     }
 }
 

@@ -172,7 +172,9 @@ SHARED_FN void beam_add(float *sums, const struct beam_tap *tap, const float *ne
     }
 }
 
-/* Paths differ in how many empty taps they add, which could only turn -0 into 0. This always does.
+/*
+ * Turns -0 into 0. Adding an empty tap does that too, and the kernels differ in how many of those
+ * they add.
  */
 SHARED_FN float beam_finish(float sum)
 {

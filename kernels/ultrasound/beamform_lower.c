@@ -115,7 +115,8 @@ int lower_beamform(struct builder *builder, const struct op_call *call)
     const struct shape out = {GPUIMG_F32, in.channels,
                               (int64_t)call->args[BEAMFORM_X].values[AXIS_COUNT],
                               (int64_t)call->args[BEAMFORM_Z].values[AXIS_COUNT]};
-    struct stage *stage = builder_add(builder, &beamform_stage, out, sizeof(struct beamform));
+    struct stage *stage =
+        add_unaligned_stage(builder, &beamform_stage, out, sizeof(struct beamform));
     if (!stage)
         return builder_error(builder)->code;
     struct beamform *beam = stage->params;

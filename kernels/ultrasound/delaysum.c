@@ -155,7 +155,8 @@ int lower_delaysum(struct builder *builder, const struct op_call *call)
     if (status)
         return status;
 
-    struct stage *stage = builder_add(builder, &delaysum_stage, out, sizeof(struct delaysum));
+    struct stage *stage =
+        add_unaligned_stage(builder, &delaysum_stage, out, sizeof(struct delaysum));
     if (!stage)
         return builder_error(builder)->code;
     stage->batch = BATCH_FRAMES;

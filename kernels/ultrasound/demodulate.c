@@ -136,7 +136,8 @@ int lower_demodulate(struct builder *builder, const struct op_call *call)
     };
 
     const struct shape out = {GPUIMG_F32, 2, in.width, in.height};
-    struct stage *stage = builder_add(builder, &demodulate_stage, out, sizeof(struct demodulate));
+    struct stage *stage =
+        add_unaligned_stage(builder, &demodulate_stage, out, sizeof(struct demodulate));
     if (!stage)
         return builder_error(builder)->code;
     stage->sample_work = TAP_WORK * (2 * design.reach + 1);

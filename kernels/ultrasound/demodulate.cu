@@ -37,6 +37,23 @@ __device__ __forceinline__ void filter_step(const demodulate &filter, const floa
         sums[i] = phasor_add_real(sums[i], last, window[i]);
 }
 
+/* Stores as many outputs as the row has `room` for: two at a time, if they are whole and aligned.
+ */
+__device__ __forceinline__ void store_step(phasor *to, const phasor (&outputs)[STEP], int room)
+{
+    if (room >= STEP && (uintptr_t)to % sizeof(float4) == 0) {
+#pragma unroll
+        for (int i = 0; i < STEP; i += 2)
+            ((float4 *)to)[i / 2] = {outputs[i].re, outputs[i].im, outputs[i + 1].re,
+                                     outputs[i + 1].im};
+        return;
+    }
+#pragma unroll
+    for (int i = 0; i < STEP; i++)
+        if (i < room)
+            to[i] = outputs[i];
+}
+
 template <class T>
 __global__ void __launch_bounds__(THREADS)
     demodulate_kernel(demodulate filter, view in, view out, unsigned segments)
@@ -60,17 +77,14 @@ __global__ void __launch_bounds__(THREADS)
     phasor sums[STEP] = {};
     filter_step(filter, samples + threadIdx.x, sums);
 
-    /* Two outputs fill one store; the second of the row's last pair may be padding. */
     const float4 *carrier = (const float4 *)(filter.carrier + first + mine);
-    float4 *to = (float4 *)((phasor *)view_row(&out, blockIdx.y, y) + x + mine);
 #pragma unroll
-    for (int pair = 0; pair < STEP / 2; pair++) {
-        const float4 turn = __ldg(carrier + pair);
-        const phasor a = demodulate_finish(sums[2 * pair], {turn.x, turn.y});
-        const phasor b = demodulate_finish(sums[2 * pair + 1], {turn.z, turn.w});
-        if (mine + 2 * pair < count)
-            to[pair] = {a.re, a.im, b.re, b.im};
+    for (int i = 0; i < STEP; i += 2) {
+        const float4 turn = __ldg(carrier + i / 2);
+        sums[i] = demodulate_finish(sums[i], {turn.x, turn.y});
+        sums[i + 1] = demodulate_finish(sums[i + 1], {turn.z, turn.w});
     }
+    store_step((phasor *)view_row(&out, blockIdx.y, y) + x + mine, sums, count - mine);
 }
 
 } // namespace

@@ -106,7 +106,8 @@ static struct stage *add_detector(struct builder *builder, const struct stage_ki
     if (require_real_or_complex(builder))
         return NULL;
     const struct shape in = builder_shape(builder);
-    return builder_add(builder, kind, (struct shape){type, 1, in.width, in.height}, params_size);
+    return add_unaligned_stage(builder, kind, (struct shape){type, 1, in.width, in.height},
+                               params_size);
 }
 
 int lower_envelope(struct builder *builder, const struct op_call *call)

@@ -31,7 +31,7 @@ template <class Body> __device__ __forceinline__ void for_my_pixels(const view &
         body(y, x);
 }
 
-template <class T> struct alignas(2 * sizeof(T)) Pair {
+template <class T, int ALIGNMENT = sizeof(T)> struct alignas(ALIGNMENT) Pair {
     T re, im;
 };
 
@@ -81,17 +81,27 @@ template <class T> __global__ void bmode_kernel(bmode levels, view in, view out,
     });
 }
 
+template <class Value>
+__device__ __forceinline__ void add_frames(doppler_sum *sum, const stage_io &io, int64_t y,
+                                           int64_t x)
+{
+#pragma unroll 8
+    for (int frame = 0; frame < (int)io.frames; frame++) {
+        const Value value = ((const Value *)view_row(&io.in, frame, y))[x];
+        doppler_add(sum, value.re, value.im);
+    }
+}
+
 template <class T> __global__ void doppler_kernel(doppler scale, stage_io io)
 {
     for_my_pixels(io.in, [&](int64_t y, int64_t x) {
         doppler_sum *kept = (doppler_sum *)io.state;
         const int64_t at = y * io.in.width + x;
         doppler_sum sum = io.prior_frames ? kept[at] : doppler_sum{};
-#pragma unroll 8
-        for (int frame = 0; frame < (int)io.frames; frame++) {
-            const Pair<T> value = ((const Pair<T> *)view_row(&io.in, frame, y))[x];
-            doppler_add(&sum, value.re, value.im);
-        }
+        if (((uintptr_t)io.in.data | io.in.row_stride | io.in.frame_stride) % sizeof(Pair<T>) == 0)
+            add_frames<Pair<T, sizeof(Pair<T>)>>(&sum, io, y, x); /* one load for each pair */
+        else
+            add_frames<Pair<T>>(&sum, io, y, x);
         if (io.last)
             ((float *)view_row(&io.out, 0, y))[x] = doppler_velocity(&scale, &sum);
         if (kept)

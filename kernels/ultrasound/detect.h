@@ -34,8 +34,7 @@ SHARED_FN float bmode_raise_peak(float peak, float value)
     return value > peak && value < INFINITY ? value : peak;
 }
 
-/* A search instead of a logarithm, which the back ends would round differently at a level's edge.
- */
+/* Searches the thresholds, since the back ends' logarithms differ at the edge of a level. */
 SHARED_FN uint8_t bmode_level(const double *thresholds, float value, float peak)
 {
     int level = 0;

@@ -1,8 +1,17 @@
 /* The table of the ultrasound operations, and the checks that several of them make. */
 #include "kernels/ultrasound/lower.h"
 
-/* A term is about one unit of work for each image, and a pass may take this many at once. */
+/* A pass is sized for a run of this many images. A term is about one unit of work in each. */
 #define IMAGES_PER_PASS 32
+
+struct stage *add_unaligned_stage(struct builder *builder, const struct stage_kind *kind,
+                                  struct shape out, size_t params_size)
+{
+    struct stage *stage = builder_add(builder, kind, out, params_size);
+    if (stage)
+        stage->reads_unaligned = stage->writes_unaligned = true;
+    return stage;
+}
 
 int require_real_or_complex(struct builder *builder)
 {

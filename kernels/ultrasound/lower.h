@@ -12,6 +12,10 @@ int lower_envelope(struct builder *builder, const struct op_call *call);
 int lower_bmode(struct builder *builder, const struct op_call *call);
 int lower_doppler(struct builder *builder, const struct op_call *call);
 
+/* builder_add for a stage that takes unaligned rows, as all of this family's do. */
+struct stage *add_unaligned_stage(struct builder *builder, const struct stage_kind *kind,
+                                  struct shape out, size_t params_size);
+
 /* Refuses frames that are neither real (one channel) nor complex (two). */
 int require_real_or_complex(struct builder *builder);
 

@@ -1,6 +1,6 @@
 /* Turns visibility into a stage: checks the input, and plans the scratch memory and the passes. */
 #include "kernels/builder.h"
-#include "kernels/visibility/chores.h"
+#include "kernels/visibility/phases.h"
 #include "kernels/visibility/segments.h"
 #include "proto/ops/visibility.h"
 
@@ -23,6 +23,9 @@
 
 /* Easy maps up to this size need no passes, so that many frames of them can share a run. */
 #define SMALL_MAP_POINTS (64 * 64)
+
+/* Maps that need passes share them, up to a point for each this much of a pass's work. */
+#define PASS_WORK_PER_POINT 8192
 
 static const struct stage_kind visibility_stage = {
     .name = "visibility",
@@ -133,7 +136,8 @@ static double viewer_work(const struct visibility *plan)
     return (double)(CONES * steps * STEP_WORK);
 }
 
-static void plan_passes(struct visibility *plan, double pass_work)
+/* Returns how many maps a run should take, so that the slowest viewers of one idle few workers. */
+static int64_t plan_passes(struct visibility *plan, double pass_work)
 {
     const int64_t points = count_points(plan);
     const int64_t cone_steps = points / POINTS_PER_STEP + plan->walls / CONES + 1;
@@ -149,6 +153,11 @@ static void plan_passes(struct visibility *plan, double pass_work)
         plan->workers = min64(plan->workers, round_up(points * CONES, WORKER_BLOCK));
         plan->worker_bytes += plan->workers * SAVED_WORKER_BYTES(span);
     }
+
+    const int64_t maps = easy ? 0 : (int64_t)(pass_work / PASS_WORK_PER_POINT) / points;
+    /* Workers that cannot stop in the middle must get through all the maps in one pass. */
+    const int64_t in_one_pass = PASS_STEPS / cone_steps * plan->workers / (points * CONES);
+    return plan->saves_workers ? maps : min64(maps, in_one_pass);
 }
 
 static int lower_visibility(struct builder *builder, const struct op_call *call)
@@ -160,7 +169,7 @@ static int lower_visibility(struct builder *builder, const struct op_call *call)
                                                         : plan_mask(builder, call, &plan);
     if (status)
         return status;
-    plan_passes(&plan, builder_pass_work(builder));
+    const int64_t batch = plan_passes(&plan, builder_pass_work(builder));
 
     const struct shape out = {plan.fraction ? GPUIMG_F32 : GPUIMG_U32, 1,
                               plan.orientations[0].columns, plan.orientations[0].rows};
@@ -171,6 +180,8 @@ static int lower_visibility(struct builder *builder, const struct op_call *call)
     stage->scratch_bytes = plan.worker_bytes;
     stage->scratch_bytes_per_frame = plan.frame_scratch_bytes;
     stage->passes = plan.passes;
+    stage->batch = batch;
+    stage->reads_unaligned = stage->writes_unaligned = true;
     stage->sample_work = viewer_work(&plan);
     return GPUIMG_OK;
 }

@@ -67,7 +67,8 @@ SHARED_FN void mask_pack_word(const struct map *map, int transposed, int32_t ind
     mask_words(map, transposed)[index] = word;
 }
 
-SHARED_FN void mask_link_row(const struct map *map, int transposed, int32_t row)
+/* Tells each word of a row where the next wall and the next open pixel lie. */
+SHARED_FN void mask_index_row(const struct map *map, int transposed, int32_t row)
 {
     const struct orientation *side = &map->plan->orientations[transposed];
     uint16_t next_wall = NO_COLUMN, next_open = NO_COLUMN;

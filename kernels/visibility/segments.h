@@ -67,8 +67,7 @@ SHARED_FN int64_t segment_slope(const struct segment_viewer *viewer, int64_t sca
     const int64_t over = max64(-far, min64(scaled, far)) - viewer->cone.column * scale;
     if (over >= 2 * under || over <= -2 * under)
         return over > 0 ? 2 * SEGMENT_SLOPE_ONE : -2 * SEGMENT_SLOPE_ONE;
-    /* Both integers fit a double. The remainder of a first quotient gives the bits that it lacks.
-     */
+    /* Both integers fit a double. The quotient's remainder gives the bits that it lacks. */
     const double inverse = 1 / (double)under, quotient = (double)over * inverse;
     const double correction = fma(-quotient, (double)under, (double)over) * inverse;
     return (int64_t)(quotient * SEGMENT_SLOPE_ONE) + (int64_t)(correction * SEGMENT_SLOPE_ONE);
@@ -125,8 +124,7 @@ SHARED_FN enum outcome segment_step(const struct segment_viewer *viewer, struct 
                                     struct segment_span *kept, uint32_t *count)
 {
     const int32_t d = span->distance, row = viewer->cone.row + d * viewer->cone.direction;
-    /* No end of a span is the slope of a point, so its points are those after `low` up to `high`.
-     */
+    /* No point lies exactly on an end of the span, so it holds columns `low` + 1 to `high`. */
     const int32_t low = segment_column_at(viewer, span->low, d);
     const int32_t high = min32(segment_column_at(viewer, span->high, d), viewer->columns - 1);
     if (row < 0 || row >= viewer->rows || low >= viewer->columns - 1 || high < 0)

@@ -3,18 +3,21 @@
  * so a fixed set of workers takes cones from a queue, and stops after so many steps.
  */
 #include "kernels/device.cuh"
-#include "kernels/visibility/chores.h"
+#include "kernels/visibility/phases.h"
 #include "kernels/visibility/segments.h"
 
 #include <cuda_runtime.h>
 
-constexpr int CHORE_THREADS = 128;
+constexpr int PHASE_THREADS = 128;
 
 /* A warp's idle lanes get new cones between rounds of this many steps. */
 constexpr int ROUND_STEPS = 32;
 constexpr uint32_t NO_CONE = UINT32_MAX;
 
-/* A multiprocessor can turn cache into shared memory only while it is empty. Others need some. */
+/*
+ * A multiprocessor can turn cache into shared memory only while it is empty. Workers stay for a
+ * whole pass, so they leave this much set aside for other jobs' kernels.
+ */
 constexpr int SHARED_MEMORY_PERCENT = 60;
 
 struct VisibilityJob {
@@ -63,7 +66,7 @@ struct SegmentKind {
     }
 };
 
-/* All that a worker knows but the spans that it keeps for later. */
+/* A worker's state, apart from its stack of spans. */
 template <class Span> struct Progress {
     uint32_t cone = NO_CONE, count = 0;
     int32_t depth = 0;
@@ -76,13 +79,13 @@ template <class Span> struct SavedWorker {
     Span stack[SAVED_SPANS];
 };
 
-static __global__ void __launch_bounds__(CHORE_THREADS)
-    do_chore(const __grid_constant__ VisibilityJob job, int chore)
+static __global__ void __launch_bounds__(PHASE_THREADS)
+    phase_kernel(const __grid_constant__ VisibilityJob job, int phase)
 {
     const struct map map = map_of(&job.plan, &job.io, blockIdx.z);
-    const int32_t item = blockIdx.x * CHORE_THREADS + threadIdx.x;
-    if (item < chore_items(&job.plan, chore, blockIdx.y))
-        chore_do(&map, chore, blockIdx.y, item);
+    const int32_t item = blockIdx.x * PHASE_THREADS + threadIdx.x;
+    if (item < phase_items(&job.plan, phase, blockIdx.y))
+        phase_run_item(&map, phase, blockIdx.y, item);
 }
 
 /* Looks up a cone of the queue, and returns its viewer's count. */
@@ -187,14 +190,14 @@ static __global__ void __launch_bounds__(WORKER_BLOCK)
         saved->stack[i] = stack[i];
 }
 
-static void launch_chore(const VisibilityJob &job, int chore, cudaStream_t stream)
+static void launch_phase(const VisibilityJob &job, int phase, cudaStream_t stream)
 {
-    const int32_t given = chore_items(&job.plan, chore, false);
-    const int32_t transposed = chore_items(&job.plan, chore, true);
-    const dim3 grid(ceil_div(max32(given, transposed), CHORE_THREADS),
+    const int32_t given = phase_items(&job.plan, phase, false);
+    const int32_t transposed = phase_items(&job.plan, phase, true);
+    const dim3 grid(ceil_div(max32(given, transposed), PHASE_THREADS),
                     transposed ? ORIENTATIONS : 1, job.io.frames);
     if (given)
-        do_chore<<<grid, CHORE_THREADS, 0, stream>>>(job, chore);
+        phase_kernel<<<grid, PHASE_THREADS, 0, stream>>>(job, phase);
 }
 
 /* Workers live for a whole pass, so they take at most half of a multiprocessor's threads. */
@@ -214,19 +217,19 @@ template <class Kind> static void launch_sweep(const VisibilityJob &job, cudaStr
 
 void visibility_cuda(const void *params, const struct stage_io *io, void *stream)
 {
-    const cudaStream_t queue = (cudaStream_t)stream;
+    const cudaStream_t cuda_stream = (cudaStream_t)stream;
     const struct visibility *plan = (const struct visibility *)params;
     const VisibilityJob job = {*plan, *io,
                                (uint32_t)(io->frames * CONES * io->out.width * io->out.height)};
     if (io->pass == 0 && !io->repeat) {
-        cudaMemsetAsync(io->scratch, 0, sizeof(uint32_t), queue);
-        for (int chore = 0; chore < CHORE_DIVIDE; chore++)
-            launch_chore(job, chore, queue);
+        cudaMemsetAsync(io->scratch, 0, sizeof(uint32_t), cuda_stream);
+        for (int phase = 0; phase < PHASE_DIVIDE; phase++)
+            launch_phase(job, phase, cuda_stream);
     }
     if (io->pass == 0 && plan->walls)
-        launch_sweep<SegmentKind>(job, queue);
+        launch_sweep<SegmentKind>(job, cuda_stream);
     else if (io->pass == 0)
-        launch_sweep<MaskKind>(job, queue);
+        launch_sweep<MaskKind>(job, cuda_stream);
     if (io->pass == plan->passes - 1)
-        launch_chore(job, CHORE_DIVIDE, queue);
+        launch_phase(job, PHASE_DIVIDE, cuda_stream);
 }

@@ -75,7 +75,10 @@ SHARED_FN struct map_totals *map_totals(const struct map *map)
     return (struct map_totals *)map->scratch;
 }
 
-/* A viewer's count, which is 0 on a wall and otherwise at least 1. */
+/*
+ * A viewer's count, which is 0 on a wall and otherwise at least 1. A client may rewrite it, so it
+ * decides only whether a cone is begun: a sweep stays in bounds from any point, even on a wall.
+ */
 SHARED_FN uint32_t *map_count(const struct map *map, int32_t x, int32_t y)
 {
     return (uint32_t *)view_row(&map->io->out, map->frame, y) + x;

@@ -66,7 +66,10 @@ SHARED_FN int64_t wall_rise(const struct wall *wall)
     return (int64_t)wall->y2 - wall->y1;
 }
 
-/* Where an oriented wall crosses one of its rows, times its rise. Only the terms can wrap. */
+/*
+ * Where an oriented wall crosses one of its rows, times its rise. The products may wrap around, but
+ * their sum fits.
+ */
 SHARED_FN int64_t wall_crossing(const struct wall *wall, int32_t row)
 {
     const uint64_t run = (int64_t)wall->x2 - wall->x1, down = (int64_t)row - wall->y1;
@@ -91,11 +94,11 @@ SHARED_FN int32_t extent_within(int32_t a, int32_t b, int32_t points)
 /* The client can change its frame at any time, so everything else works from this one copy. */
 SHARED_FN void walls_copy(const struct map *map, int32_t index)
 {
-    const int32_t *row = (const int32_t *)view_row(&map->io->in, map->frame, index);
+    const volatile int32_t *row = (const int32_t *)view_row(&map->io->in, map->frame, index);
     const struct wall wall = {row[0], row[1], row[2], row[3]};
     map_walls(map)[index] = wall;
 
-    /* A level wall between two bands is in both. */
+    /* The length counts twice, since a level wall on the edge between two bands is in both. */
     const struct orientation *side = &map->plan->orientations[0];
     const int32_t across = extent_within(wall.x1, wall.x2, side->columns);
     const int32_t down = extent_within(wall.y1, wall.y2, side->rows);

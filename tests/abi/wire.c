@@ -1,4 +1,9 @@
-/* Names everything that crosses between the library and the daemon, for abidw to describe. */
+/*
+ * Names everything that crosses between the library and the daemon, for abidw to describe. The
+ * public enums that no function's type mentions are here too, since the library's baseline misses
+ * them.
+ */
+#include "gpuimg_points.h"
 #include "proto/blueprint.h"
 #include "proto/geo.h"
 #include "proto/message.h"
@@ -46,3 +51,11 @@ struct wire {
     struct ring_submission submission;
     struct ring_completion completion;
 } wire;
+
+struct public_enums {
+    enum gpuimg_argument_kind argument_kind;
+    enum gpuimg_argument_flag argument_flag;
+    enum gpuimg_reference_kind reference_kind;
+    enum gpuimg_axes_flag axes_flag;
+    enum gpuimg_heights heights;
+} public_enums;

@@ -1,5 +1,6 @@
 <abi-corpus version='2.1'>
   <elf-variable-symbols>
+    <elf-symbol name='public_enums' size='20' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='wire' size='2496' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
   </elf-variable-symbols>
   <abi-instr address-size='64' path='tests/abi/wire.c' language='LANG_C11'>
@@ -19,6 +20,7 @@
     <enum-decl name='feature' id='b605882e'>
       <underlying-type type-id='9cac1fee'/>
       <enumerator name='FEATURE_BADPIXELS_BAYER' value='1'/>
+      <enumerator name='FEATURE_INTERLEAVED_OUTPUTS' value='2'/>
     </enum-decl>
     <enum-decl name='geo_key' id='4ac4edbd'>
       <underlying-type type-id='9cac1fee'/>
@@ -119,6 +121,28 @@
       <enumerator name='GEO_CEA' value='28'/>
       <enumerator name='GEO_METHOD_COUNT' value='29'/>
     </enum-decl>
+    <enum-decl name='gpuimg_argument_flag' id='f04e8f34'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='GPUIMG_ARGUMENT_IS_GIVEN' value='1'/>
+      <enumerator name='GPUIMG_ARGUMENT_IS_LIST' value='2'/>
+    </enum-decl>
+    <enum-decl name='gpuimg_argument_kind' id='ca492fac'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='GPUIMG_ARGUMENT_INTEGER' value='1'/>
+      <enumerator name='GPUIMG_ARGUMENT_REAL' value='2'/>
+      <enumerator name='GPUIMG_ARGUMENT_CHOICE' value='3'/>
+      <enumerator name='GPUIMG_ARGUMENT_TABLE' value='4'/>
+      <enumerator name='GPUIMG_ARGUMENT_TEXT' value='5'/>
+    </enum-decl>
+    <enum-decl name='gpuimg_axes_flag' id='c37e1bf2'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='GPUIMG_AXES_EAST_FIRST' value='1'/>
+      <enumerator name='GPUIMG_AXES_NORTH_FIRST' value='2'/>
+      <enumerator name='GPUIMG_AXES_XY_SWAPS' value='4'/>
+      <enumerator name='GPUIMG_AXES_ANGLES' value='8'/>
+      <enumerator name='GPUIMG_AXES_X_IS_NORTH' value='16'/>
+      <enumerator name='GPUIMG_AXES_GEOCENTRIC' value='32'/>
+    </enum-decl>
     <enum-decl name='gpuimg_error' id='34ce1900'>
       <underlying-type type-id='9cac1fee'/>
       <enumerator name='GPUIMG_OK' value='0'/>
@@ -141,11 +165,22 @@
       <enumerator name='GPUIMG_ERR_DEVICE' value='-17'/>
       <enumerator name='GPUIMG_ERR_FORKED' value='-18'/>
     </enum-decl>
+    <enum-decl name='gpuimg_heights' id='451775ca'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='GPUIMG_HEIGHTS_ALIKE' value='0'/>
+      <enumerator name='GPUIMG_HEIGHTS_CONVERTED' value='1'/>
+      <enumerator name='GPUIMG_HEIGHTS_NEED_GRID' value='2'/>
+      <enumerator name='GPUIMG_HEIGHTS_NEED_3D' value='3'/>
+    </enum-decl>
     <enum-decl name='gpuimg_priority' id='cb104eda'>
       <underlying-type type-id='9cac1fee'/>
       <enumerator name='GPUIMG_PRIORITY_LOW' value='-1'/>
       <enumerator name='GPUIMG_PRIORITY_NORMAL' value='0'/>
       <enumerator name='GPUIMG_PRIORITY_HIGH' value='1'/>
+    </enum-decl>
+    <enum-decl name='gpuimg_reference_kind' id='4d5f1046'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='GPUIMG_REFERENCE_TABLE' value='1'/>
     </enum-decl>
     <enum-decl name='gpuimg_type' id='fe215166'>
       <underlying-type type-id='9cac1fee'/>
@@ -342,6 +377,23 @@
         <var-decl name='outputs' type-id='ec38288f' visibility='default'/>
       </data-member>
     </class-decl>
+    <class-decl name='public_enums' size-in-bits='160' is-struct='yes' visibility='default' id='728022f9'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='argument_kind' type-id='ca492fac' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='32'>
+        <var-decl name='argument_flag' type-id='f04e8f34' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='reference_kind' type-id='4d5f1046' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='96'>
+        <var-decl name='axes_flag' type-id='c37e1bf2' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='heights' type-id='451775ca' visibility='default'/>
+      </data-member>
+    </class-decl>
     <class-decl name='reply' size-in-bits='10560' is-struct='yes' visibility='default' id='903f411f'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='magic' type-id='8f92235e' visibility='default'/>
@@ -517,5 +569,6 @@
     <type-decl name='unsigned long int' size-in-bits='64' id='f0981eeb'/>
     <type-decl name='unsigned short int' size-in-bits='16' id='f0981eec'/>
     <var-decl name='wire' type-id='668d5cb0' mangled-name='wire' visibility='default' elf-symbol-id='wire'/>
+    <var-decl name='public_enums' type-id='728022f9' mangled-name='public_enums' visibility='default' elf-symbol-id='public_enums'/>
   </abi-instr>
 </abi-corpus>

@@ -4,8 +4,9 @@
 #include <sanitizer/asan_interface.h>
 #include <unistd.h>
 
-#include "daemon/engine/assign.h"
-#include "kernels/orient/orient.h"
+#include "daemon/engine/pipeline.h"
+#include "daemon/engine/scheduler.h"
+#include "kernels/copy/copy.h"
 #include "proto/clock.h"
 
 /* Larger frames and longer jobs would find nothing new, and slow the fuzzer down. */
@@ -21,6 +22,7 @@ static struct {
     struct config config;
     struct backend backend;
     struct pipeline pipeline;
+    struct scheduler scheduler;
     struct account account;
     struct client *client;
     struct buffer buffers[RIG_BUFFERS];
@@ -52,20 +54,17 @@ static void allow_stage(const struct slot *slot, const struct stage *stage,
         ASAN_UNPOISON_MEMORY_REGION(io->state, stage->state_bytes);
 }
 
-static const char *run_now(int queue, const struct stage_kind *kind, const void *params,
-                           const struct stage_io *io)
+static const char *run_now(int queue, const struct stage *stage, const struct stage_io *io)
 {
     (void)queue;
-    const struct slot *slot = &rig.pipeline.slots[0];
+    const struct slot *slot = &rig.pipeline.device.slots[0];
     const struct plan *plan = slot->job->plan;
     require(slot->placement.bytes <= plan->slot_bytes);
-    for (int i = 0; i < plan->step_count; i++) {
-        if (plan->steps[i].stage.params != params)
-            continue;
+    if (stage != &repack_stage) {
         ASAN_POISON_MEMORY_REGION(slot->memory, plan->slot_bytes);
-        allow_stage(slot, &plan->steps[i].stage, io);
+        allow_stage(slot, stage, io);
     }
-    kind->cpu(params, io);
+    stage->kind->cpu(stage->params, io);
     ASAN_UNPOISON_MEMORY_REGION(slot->memory, plan->slot_bytes);
     return NULL;
 }
@@ -76,8 +75,8 @@ static const char *copy_now(int queue, enum direction direction, const struct tr
     (void)queue;
     (void)direction;
     for (const struct transfer *each = transfers; each < transfers + count; each++)
-        repack_stage.cpu(
-            NULL, &(struct stage_io){.in = each->from, .out = each->to, .frames = each->frames});
+        repack_cpu(NULL,
+                   &(struct stage_io){.in = each->from, .out = each->to, .frames = each->frames});
     return NULL;
 }
 
@@ -171,18 +170,19 @@ int rig_run(const struct job_entry *entry, uint64_t choices)
     for (int turn = 0; client->published < rig.jobs; turn++) {
         for (uint64_t number = first; turn == MOST_TURNS && number < rig.jobs; number++)
             ring_cancel(&client->ring, number);
-        job_admit(client);
-        struct job *job = client->waiting;
-        if (job && job_should_stop(job, clock_now()))
-            pipeline_stop_job(&rig.pipeline, job, clock_now());
-        else if (job && assign_slot(&rig.pipeline, job) &&
-                 isolation_admits(&rig.pipeline.isolation, job, clock_now()))
-            pipeline_start(&rig.pipeline, job, client, rig.jobs == first + 1, clock_now());
+        while (client_has_new_job(client) && !client->waiting)
+            scheduler_admit(client, clock_now());
+        while (client->waiting && job_should_stop(client->waiting, clock_now()))
+            pipeline_stop_job(&rig.pipeline, client->waiting, clock_now());
+        struct batch batch;
+        if (scheduler_pick(&rig.scheduler, client, &rig.pipeline.device, &rig.pipeline.isolation,
+                           clock_now(), &batch))
+            pipeline_start(&rig.pipeline, &batch, rig.jobs == first + 1, clock_now());
         pipeline_advance(&rig.pipeline);
-        isolation_update(&rig.pipeline.isolation, rig.pipeline.slots, rig.pipeline.slot_count);
+        isolation_update(&rig.pipeline.isolation, &rig.pipeline.device);
         jobs_publish(client, &rig.pipeline.totals);
     }
-    require(ring_completed(&client->ring) == rig.jobs && !rig.pipeline.busy);
+    require(ring_completed(&client->ring) == rig.jobs && !rig.pipeline.device.busy);
     return client->ring.completions[first % DEPTH].status;
 }
 

@@ -96,7 +96,7 @@ def test_the_default_file_shows_every_key_with_its_default(make_daemon):
     assert restart == {key: value for key, value, kind in keys if kind == "RESTART"}
     assert live == {key: value for key, value, kind in keys if kind == "LIVE"}
     assert "has changed" not in reload(make_daemon().start(), **restart, **live)
-    manual = (harness.ROOT / "docs/running.md").read_text()
+    manual = (harness.ROOT / "docs/running.md").read_text("utf-8")
     assert not [key for key in {**restart, **live} if f"`{key}`" not in manual]
 
 

@@ -11,31 +11,11 @@ import clients
 import gpuimg
 import harness
 import wire
+from device_memory import fetch, store
 from gpuimg import Layout, _native
 from random_chains import CASES_PER_SEED, random_case, small_frames
 
 MIB = 1 << 20
-
-
-def transfer(client, source, target, size):
-    plan = client.plan("copy", Layout(size, 1, "u8"))
-    client.run(plan.job(source, target))
-    plan.close()
-
-
-def store(client, buffer, data):
-    host = client.buffer(data.nbytes)
-    host.bytes[:] = data.reshape(-1).view(np.uint8)
-    transfer(client, host, buffer, data.nbytes)
-    host.close()
-
-
-def fetch(client, buffer, size):
-    host = client.buffer(size)
-    transfer(client, buffer, host, size)
-    data = host.bytes.copy()
-    host.close()
-    return data
 
 
 def read_mapping(mapping, size):

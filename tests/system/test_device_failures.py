@@ -39,7 +39,7 @@ def test_others_progress_does_not_feed_the_watchdog_while_a_kernel_hangs(make_da
 
 
 @pytest.mark.parametrize("frames", [1, 300], ids=["one part", "many parts"])
-@pytest.mark.parametrize("chain", ["rotate 90", "rotate 90 ! bin 2", "rotate 90 ! project max"])
+@pytest.mark.parametrize("chain", ["rotate 90", "rotate 90 ! bin 3", "rotate 90 ! project max"])
 def test_a_launch_that_fails_harms_only_its_job(make_daemon, chain, frames):
     daemon = make_daemon(program=harness.FAULTY, part_size="1M", poison="yes").start()
     with clients.bystanders(daemon), daemon.connect(reconnect_ms=-1) as client:

@@ -96,7 +96,7 @@ def test_json_has_each_clients_figures(watched, backend):
 
 
 def test_the_manual_has_every_field_and_metric(watched):
-    manual = (harness.ROOT / "docs/running.md").read_text()
+    manual = (harness.ROOT / "docs/running.md").read_text("utf-8")
     status = watched.status()
     fields = {
         *status,

@@ -74,7 +74,7 @@ def routes_of(daemon, name):
 
 @pytest.mark.parametrize("chain", CHAINS)
 @pytest.mark.parametrize(("width", "height", "channels"), [(2336, 1200, 1), (1001, 1103, 3)])
-def test_a_lone_frame_is_right_on_every_route(daemon, rng, chain, width, height, channels):
+def test_a_lone_frame_is_right_on_every_route(daemon, backend, rng, chain, width, height, channels):
     frames = noise(rng, (1, height, width, channels))
     with daemon.connect(name="lone") as client:
         work = Work(client, client.plan(chain, Layout.of(frames)), chain, frames)
@@ -83,7 +83,9 @@ def test_a_lone_frame_is_right_on_every_route(daemon, rng, chain, width, height,
             work.check()
         routes = routes_of(daemon, "lone")
     assert (routes["banded"] > 0) == ("{" not in chain)
-    if width == 2336:
+    if not harness.has_link(backend):
+        assert (routes["direct"] > 0) == ("copy" not in chain)
+    elif width == 2336:
         assert (routes["direct"] > 0) == chain.startswith(("rotate", "flip", "convert"))
 
 

@@ -25,6 +25,13 @@ def test_where_passes_end_changes_no_count(gpu, rng):
     np.testing.assert_array_equal(wall_counts(gpu, points, 520, 640), transposed.T)
 
 
+@pytest.mark.gpu_only
+@pytest.mark.parametrize("side", [100, 260])
+def test_maps_that_share_their_passes_have_the_counts_of_lone_ones(gpu, rng, side):
+    floors = rng.random((19, side, side)) > 1 / 60
+    np.testing.assert_array_equal(mask_counts(gpu, floors), [mask_counts(gpu, f) for f in floors])
+
+
 def test_others_run_meanwhile_and_leaving_stops_the_work(start_daemon, rng):
     """Unless it is stopped, the map takes minutes on a GPU and days on a CPU."""
     daemon = start_daemon()

@@ -11,7 +11,7 @@
 #include <sys/mman.h>
 
 #include "daemon/buffer.h"
-#include "kernels/orient/orient.h"
+#include "kernels/copy/copy.h"
 #include "proto/memfd.h"
 
 #define JUNK_BYTE 0xcd
@@ -24,8 +24,7 @@ const struct backend *copying_open(const struct config *config,
 
 static void require_aligned(const struct stage_kind *kind, const struct view *view)
 {
-    if (((uintptr_t)view->data | view->row_stride | view->frame_stride) % ROW_ALIGNMENT == 0 &&
-        view->x0 % TILE_ALIGNMENT == 0)
+    if (view_is_aligned(view) && view->x0 % TILE_ALIGNMENT == 0)
         return;
     fprintf(stderr, "%s was given rows that a CUDA kernel could not use\n", kind->name);
     abort();
@@ -40,16 +39,17 @@ static void spoil_padding(const void *params, const struct stage_io *io)
         memset(view_row(&io->out, 0, y) + bytes, JUNK_BYTE, round_up(bytes, ROW_ALIGNMENT) - bytes);
 }
 
-static const char *copying_run(int queue, const struct stage_kind *kind, const void *params,
-                               const struct stage_io *io)
+static const char *copying_run(int queue, const struct stage *stage, const struct stage_io *io)
 {
     static const struct stage_kind spoiling = {.name = "spoil", .cpu = spoil_padding};
-    cpu_backend.run(queue, kind, params, io);
-    if (kind == &repack_stage)
+    cpu_backend.run(queue, stage, io);
+    if (!stage->reads_unaligned)
+        require_aligned(stage->kind, &io->in);
+    if (stage->writes_unaligned && (io->keep_padding || !view_is_aligned(&io->out)))
         return NULL;
-    require_aligned(kind, &io->in);
-    require_aligned(kind, &io->out);
-    return io->last && kind->streams ? cpu_backend.run(queue, &spoiling, NULL, io) : NULL;
+    require_aligned(stage->kind, &io->out);
+    static const struct stage spoil = {.kind = &spoiling};
+    return io->last ? cpu_backend.run(queue, &spoil, io) : NULL;
 }
 
 /* The engine polls without pause, and the threads that it waits for may need its core. */

@@ -66,19 +66,21 @@ static const struct stage_kind hanging = {
     .name = "hang", .cpu = hang_cpu, .cuda = CUDA_LAUNCHER(hang_cuda)};
 static const struct stage_kind refused = {.name = "refuse", .cuda = CUDA_LAUNCHER(refuse_cuda)};
 
-static const char *faulty_run(int queue, const struct stage_kind *kind, const void *params,
-                              const struct stage_io *io)
+static const char *faulty_run(int queue, const struct stage *stage, const struct stage_io *io)
 {
+    struct stage other = *stage;
     struct stage_io changed = *io;
     if (io->out.width == FAULT_WIDTH)
         changed.out.data = (uint8_t *)NOWHERE; /* NOLINT(performance-no-int-to-ptr) */
     if (io->out.width == HANG_WIDTH)
         hang(NULL);
+    if (io->out.width == REFUSAL_WIDTH && real->is_host)
+        return "it was told to refuse";
     if (io->out.width == REFUSAL_WIDTH)
-        return real->is_host ? "it was told to refuse" : real->run(queue, &refused, params, io);
+        other.kind = &refused;
     if (io->out.width == KERNEL_HANG_WIDTH)
-        kind = &hanging;
-    return getenv("FAULTY_SKIPS_KERNELS") ? NULL : real->run(queue, kind, params, &changed);
+        other.kind = &hanging;
+    return getenv("FAULTY_SKIPS_KERNELS") ? NULL : real->run(queue, &other, &changed);
 }
 
 static int faulty_pin(void *host, uint64_t bytes, void **address, struct error *error)

@@ -5,7 +5,7 @@
 #include "tests/unit/checks.h"
 
 #include "daemon/backend/device_cuda.h"
-#include "kernels/orient/orient.h"
+#include "kernels/copy/copy.h"
 
 #define GIB (UINT64_C(1) << 30)
 

@@ -11,8 +11,9 @@ static struct scene {
     struct client clients[CLIENTS];
     struct job jobs[CLIENTS];
     struct plan plan;
-    struct slot slot;
-    struct pipeline pipeline;
+    struct slot slots[2];
+    struct device device;
+    struct isolation isolation;
     struct scheduler scheduler;
     uint64_t now;
 } scene;
@@ -22,8 +23,8 @@ static int set_scene(void **state)
     (void)state;
     memset(&scene, 0, sizeof scene);
     scene.now = START;
-    scene.pipeline.slots = &scene.slot;
-    scene.pipeline.slot_count = 1;
+    scene.device.slots = scene.slots;
+    scene.device.slot_count = 2;
     for (int i = 0; i + 1 < CLIENTS; i++)
         scene.clients[i].next = &scene.clients[i + 1];
     return 0;
@@ -37,7 +38,8 @@ static void arrive(int index, uint64_t service_us, uint64_t unfinished)
                                      .number = unfinished,
                                      .plan = &scene.plan,
                                      .link_bytes = FRAME_BYTES,
-                                     .whole = true};
+                                     .bytes = FRAME_BYTES,
+                                     .single_part = true};
     client->waiting = &scene.jobs[index];
     client->admitted = unfinished + 1;
     client->queued = client->admitted;
@@ -50,10 +52,10 @@ static void assert_order(int first, int second, int third)
 {
     const int order[CLIENTS] = {first, second, third};
     for (int i = 0; i < CLIENTS; i++) {
-        bool alone;
-        assert_ptr_equal(
-            scheduler_pick(&scene.scheduler, scene.clients, &scene.pipeline, scene.now, &alone),
-            &scene.jobs[order[i]]);
+        struct batch batch;
+        assert_true(scheduler_pick(&scene.scheduler, scene.clients, &scene.device, &scene.isolation,
+                                   scene.now, &batch));
+        assert_ptr_equal(batch.jobs[0], &scene.jobs[order[i]]);
         scene.clients[order[i]].waiting = NULL;
     }
 }
@@ -104,6 +106,29 @@ static void high_priority_goes_before_earlier_arrivals(void **state)
     assert_order(2, 0, 1);
 }
 
+static void only_other_device_jobs_hold_back_a_device_job(void **state)
+{
+    (void)state;
+    static const struct backend gpu = {.pass_work = 1000};
+    scene.device.backend = scene.plan.backend = &gpu;
+    scene.plan.part_bytes = FRAME_BYTES;
+    struct job running = {.plan = &scene.plan};
+    scene.slots[0].job = &running;
+    scene.slots[0].phase = PHASE_COMPUTE;
+    scene.slots[0].placement.work = 2 * gpu.pass_work;
+    arrive(0, 100, 3);
+    arrive(1, 500, 3);
+    scene.jobs[0].on_device = true;
+
+    for (int on_device = 0; on_device < 2; on_device++) {
+        running.on_device = on_device;
+        struct batch batch;
+        assert_true(scheduler_pick(&scene.scheduler, scene.clients, &scene.device, &scene.isolation,
+                                   scene.now, &batch));
+        assert_ptr_equal(batch.jobs[0], &scene.jobs[on_device]);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -112,6 +137,7 @@ int main(void)
         cmocka_unit_test_setup(a_pausing_client_passes_a_busy_one_only_by_service, set_scene),
         cmocka_unit_test_setup(pausing_does_not_excuse_having_had_far_more, set_scene),
         cmocka_unit_test_setup(high_priority_goes_before_earlier_arrivals, set_scene),
+        cmocka_unit_test_setup(only_other_device_jobs_hold_back_a_device_job, set_scene),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -8,7 +8,13 @@
 #include <cuda_runtime_api.h>
 
 #include "gpuimg.h"
-#include "kernels/stage.h"
+
+/* When a camera's frames come. */
+struct pace {
+    const double *due; /* for each frame, in seconds from the start */
+    int32_t frames;
+    int32_t unmeasured; /* how many of the first frames are left out of the result */
+};
 
 /* A chain and frames to run it on. */
 struct workload {
@@ -18,7 +24,7 @@ struct workload {
     size_t table_count;
     const void *data;
     int64_t frames;
-    struct launch_shape shape;
+    const struct pace *pace; /* or NULL, for one run straight after another */
 };
 
 /* The chain's kernels over all the frames, which are already on the device. The median. */
@@ -26,9 +32,6 @@ double baseline_resident(const struct workload *workload);
 
 /* What a careful user would write: pinned upload, kernels, download, wait. The median. */
 double baseline_round_trip(const struct workload *workload);
-
-/* A chain of one streaming kernel, run directly on pinned memory and waited for. The median. */
-double baseline_mapped(const struct workload *workload);
 
 /* One device-to-device copy. The median. */
 double baseline_device_copy(uint64_t bytes);
@@ -44,6 +47,11 @@ void pinned_destroy(void *memory, uint64_t bytes);
 
 /* The median time of `work`, by device events or, with `on_host`, including the wait for it. */
 double time_median(void (*work)(void *context, cudaStream_t stream), void *context, int on_host);
+
+/* The median time of `work` and the wait for it, in a thread that sleeps until each frame is due.
+ */
+double time_paced(void (*work)(void *context, cudaStream_t stream), void *context,
+                  const struct pace *pace);
 
 /* `seconds`, unless CUDA has failed. */
 double checked(double seconds);

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <time.h>
 
 #include "client/lib/api.h"
 #include "client/lib/memory.h"
@@ -98,6 +99,32 @@ double time_median(void (*work)(void *context, cudaStream_t stream), void *conte
     cudaEventDestroy(start);
     cudaEventDestroy(stop);
     cudaStreamDestroy(stream);
+    return checked(median(samples, count));
+}
+
+double time_paced(void (*work)(void *context, cudaStream_t stream), void *context,
+                  const struct pace *pace)
+{
+    cudaStream_t stream;
+    cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
+    work(context, stream); /* the first launch loads the kernel */
+    cudaStreamSynchronize(stream);
+    double samples[MAX_SAMPLES];
+    int count = 0;
+    const uint64_t start = clock_now();
+    for (int frame = 0; frame < pace->frames && count < MAX_SAMPLES; frame++) {
+        const uint64_t due = start + (uint64_t)(pace->due[frame] * NS_PER_S);
+        const struct timespec until = clock_timespec(due);
+        clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
+        const uint64_t began = clock_now();
+        work(context, stream);
+        cudaStreamSynchronize(stream);
+        if (frame >= pace->unmeasured)
+            samples[count++] = (double)(clock_now() - began) / NS_PER_S;
+    }
+    cudaStreamDestroy(stream);
+    if (!count)
+        return api_fail(GPUIMG_ERR_INVALID, "the pace has no frame to measure");
     return checked(median(samples, count));
 }
 

@@ -6,7 +6,7 @@
 
 #include "client/lib/api.h"
 #include "client/lib/blueprint_write.h"
-#include "daemon/plan/part.h"
+#include "daemon/plan/place.h"
 #include "proto/message.h"
 
 struct bench {
@@ -15,7 +15,6 @@ struct bench {
     struct placement placement;
     uint8_t *slot, *host;
     uint64_t input_bytes, host_bytes;
-    struct launch_shape shape;
 };
 
 static int make_plan(const struct workload *workload, struct bench *bench)
@@ -44,10 +43,10 @@ static int make_plan(const struct workload *workload, struct bench *bench)
 static void run_kernels(void *context, cudaStream_t stream)
 {
     const struct bench *bench = context;
-    for (int i = 0; i < bench->plan->step_count; i++) {
-        const struct stage *stage = &bench->plan->steps[i].stage;
-        struct stage_io io = part_stage_io(bench->plan, &bench->placement, i, bench->slot, NULL, 0);
-        io.shape = bench->shape;
+    const struct graph *graph = &bench->plan->graph;
+    for (const struct node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
+        const struct stage *stage = &node->stage;
+        struct stage_io io = placed_stage_io(graph, &bench->placement, node, bench->slot, 0);
         for (; io.pass < stage->passes; io.pass++)
             stage->kind->cuda(stage->params, &io, stream);
     }
@@ -57,7 +56,9 @@ static void run_round_trip(void *context, cudaStream_t stream)
 {
     const struct bench *bench = context;
     const struct placed *in = &bench->placement.arrays[0];
-    const struct placed *out = &bench->placement.arrays[bench->plan->outputs[0]];
+    const struct graph *graph = &bench->plan->graph;
+    const struct placed *out =
+        &bench->placement.arrays[graph->ports[graph_next_output(graph, NO_PORT)].array];
     cudaMemcpyAsync(bench->slot + in->offset, bench->host, bench->input_bytes,
                     cudaMemcpyHostToDevice, stream);
     run_kernels(context, stream);
@@ -68,16 +69,18 @@ static void run_round_trip(void *context, cudaStream_t stream)
 static double measure(const struct workload *workload, void (*work)(void *, cudaStream_t),
                       int on_host)
 {
-    struct bench bench = {.shape = workload->shape};
+    struct bench bench = {0};
     if (make_plan(workload, &bench) || !bench.plan)
         return last_error()->code;
-    const struct part part = {.frames = workload->frames, .last = true, .output = ALL_OUTPUTS};
-    part_place(bench.plan, &part, &bench.placement);
+    const struct part part = {.frames = workload->frames, .last = true, .tile_port = NO_PORT};
+    const struct job_memory memory = plain_memory(bench.plan);
+    bench.plan->graph.arrays[0].needed = whole_frame(bench.plan->graph.arrays[0].shape);
+    place_part(bench.plan, &part, &memory, &bench.placement);
     cudaMalloc((void **)&bench.slot, bench.placement.bytes);
 
     const struct view in = placed_view(&bench.placement.arrays[0], bench.slot);
     const int64_t row = in.width * view_pixel_bytes(&in), rows = in.height * workload->frames;
-    cudaMemcpy2D(in.data, in.row_stride, workload->data, bench.plan->input.row_stride, row, rows,
+    cudaMemcpy2D(in.data, in.row_stride, workload->data, bench.plan->plain[0].row_stride, row, rows,
                  cudaMemcpyHostToDevice);
     if (on_host) {
         bench.input_bytes = row * rows;
@@ -85,11 +88,10 @@ static double measure(const struct workload *workload, void (*work)(void *, cuda
         bench.host = pinned_create(bench.host_bytes);
         memcpy(bench.host, workload->data, bench.input_bytes);
     }
-    if (on_host && work == run_kernels) {
-        bench.placement.arrays[0].view.data = bench.host;
-        bench.placement.arrays[bench.plan->outputs[0]].view.data = bench.host + bench.input_bytes;
-    }
-    const double seconds = checked(0) < 0 ? -1 : time_median(work, &bench, on_host);
+    double seconds = checked(0);
+    if (seconds >= 0)
+        seconds = workload->pace ? time_paced(work, &bench, workload->pace)
+                                 : time_median(work, &bench, on_host);
 
     if (bench.host)
         pinned_destroy(bench.host, bench.host_bytes);
@@ -107,9 +109,4 @@ double baseline_resident(const struct workload *workload)
 double baseline_round_trip(const struct workload *workload)
 {
     return measure(workload, run_round_trip, 1);
-}
-
-double baseline_mapped(const struct workload *workload)
-{
-    return measure(workload, run_kernels, 1);
 }

@@ -1,5 +1,5 @@
 /* Makes, exports and maps GPU memory with the driver's virtual memory calls. */
-#include "proto/gpu_memory.h"
+#include "driver/gpu_memory.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-#include "proto/gpu_driver.h"
+#include "driver/abi.h"
 
 static struct {
 /* NOLINTNEXTLINE(bugprone-macro-parentheses) */

@@ -1,6 +1,6 @@
 /* The part of the NVIDIA driver's ABI that gpu_memory.c uses, so that it builds without CUDA. */
-#ifndef PROTO_GPU_DRIVER_H
-#define PROTO_GPU_DRIVER_H
+#ifndef DRIVER_ABI_H
+#define DRIVER_ABI_H
 
 #include <stddef.h>
 #include <stdint.h>

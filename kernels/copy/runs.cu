@@ -1,6 +1,6 @@
 /* Copies many short runs of bytes in one launch, which is how small jobs cross the link. */
-#include "kernels/orient/orient.h"
-#include "kernels/orient/pixels.cuh"
+#include "kernels/copy/copy.h"
+#include "kernels/copy/vector.cuh"
 
 constexpr int THREADS = 128;
 

@@ -1,6 +1,6 @@
 /* Copies rows between any two alignments and strides. */
-#include "kernels/orient/orient.h"
-#include "kernels/orient/pixels.cuh"
+#include "kernels/copy/copy.h"
+#include "kernels/copy/vector.cuh"
 
 constexpr int THREADS = 256;
 

@@ -2,23 +2,11 @@
  * GPU memory that processes share by descriptor. It lives for as long as a descriptor or a mapping
  * does, whichever process made it. The NVIDIA driver is loaded on first use. Thread-safe.
  */
-#ifndef PROTO_GPU_MEMORY_H
-#define PROTO_GPU_MEMORY_H
+#ifndef DRIVER_GPU_MEMORY_H
+#define DRIVER_GPU_MEMORY_H
 
+#include "proto/device_buffer.h"
 #include "proto/error.h"
-
-/* Such memory comes in whole multiples of this. */
-#define GPU_MEMORY_GRAIN (UINT64_C(2) << 20)
-
-/* Names a GPU alike in every process. All zeros: no GPU, but the host's memory. */
-struct gpu_id {
-    uint8_t uuid[16];
-};
-
-static inline uint64_t gpu_memory_bytes(uint64_t wanted)
-{
-    return (wanted + GPU_MEMORY_GRAIN - 1) / GPU_MEMORY_GRAIN * GPU_MEMORY_GRAIN;
-}
 
 /* Between a GPU's id and its CUDA ordinal in this process. */
 int gpu_identify(int device, struct gpu_id *id, struct error *error);

@@ -1,0 +1,85 @@
+/* Copies a job out of a client's ring, checks the copy, and ties it to its plan's ports. */
+#include "daemon/engine/decode.h"
+
+#include "proto/clock.h"
+
+/* The statistics ignore a submission time that claims to be older than this. */
+#define MAX_CREDIBLE_AGE_NS (3600 * NS_PER_S)
+
+/* Called with the client's lock. */
+static void count_uses(const struct job *job, int change)
+{
+    job->plan_handle->jobs += change;
+    for (int i = 0; i < job->plan->graph.port_count; i++)
+        if (job->buffer_handles[i])
+            job->buffer_handles[i]->jobs += change;
+}
+
+void job_release(struct job *job)
+{
+    pthread_mutex_lock(&job->client->lock);
+    count_uses(job, -1);
+    pthread_mutex_unlock(&job->client->lock);
+    job->plan = NULL;
+}
+
+/* Called with the client's lock. */
+static int find_objects(struct job *job, const struct job_entry *entry)
+{
+    job->plan_handle = client_find(job->client, HANDLE_PLAN, entry->plan);
+    if (!job->plan_handle)
+        return GPUIMG_ERR_INVALID;
+    struct plan *plan = job->plan_handle->object;
+
+    struct handle *handles[PLACE_COUNT];
+    uint64_t sizes[PLACE_COUNT];
+    for (int i = 0; i < PLACE_COUNT; i++) {
+        const uint32_t id = entry->places[i].buffer;
+        handles[i] = id ? client_find(job->client, HANDLE_BUFFER, id) : NULL;
+        if (id && !handles[i])
+            return GPUIMG_ERR_INVALID;
+        sizes[i] = id ? ((const struct buffer *)handles[i]->object)->bytes : 0;
+    }
+    struct layout outputs[GPUIMG_MAX_OUTPUTS];
+    struct error error;
+    if (job_check(entry, &plan->summary, sizes, outputs, &error))
+        return error.code;
+
+    for (int i = 0; i < plan->graph.port_count; i++) {
+        const int place = plan->graph.ports[i].place;
+        struct port_memory *memory = &job->ports[i];
+        *memory = plan->plain[i];
+        if (!handles[place])
+            continue;
+        const struct buffer *buffer = handles[place]->object;
+        job->buffer_handles[i] = handles[place];
+        memory->data = buffer->address + entry->places[place].offset;
+        memory->on_device = buffer->on_device;
+        if (place >= PLACE_OUTPUT) {
+            memory->row_stride = (int64_t)outputs[place - PLACE_OUTPUT].row_stride;
+            memory->frame_stride = (int64_t)outputs[place - PLACE_OUTPUT].frame_stride;
+        }
+    }
+    job->plan = plan;
+    count_uses(job, 1);
+    return GPUIMG_OK;
+}
+
+int job_decode(struct job *job, uint64_t now)
+{
+    struct job_entry entry;
+    ring_read_job(&job->client->ring, job->number, &entry);
+    const bool credible = entry.submitted <= now && now - entry.submitted <= MAX_CREDIBLE_AGE_NS;
+    job->submitted = credible ? entry.submitted : now;
+
+    pthread_mutex_lock(&job->client->lock);
+    const int status = find_objects(job, &entry);
+    pthread_mutex_unlock(&job->client->lock);
+    if (status)
+        return status;
+    job->frames = (int64_t)entry.frames;
+    job->prior_frames = (int64_t)entry.prior_frames;
+    job->deadline = entry.deadline;
+    job->suspect = entry.flags & JOB_ISOLATE;
+    return GPUIMG_OK;
+}

@@ -1,0 +1,75 @@
+/* Where each array of a part lies, and how each port's frames get there or leave. */
+#ifndef DAEMON_PLAN_PLACE_H
+#define DAEMON_PLAN_PLACE_H
+
+#include "daemon/plan/plan.h"
+
+/* What a job brings to a part. Each mask has a bit for each port. */
+struct job_memory {
+    const struct port_memory *ports;
+    unsigned given;    /* the ports that the job has a buffer for */
+    unsigned in_place; /* those whose stages use the client's memory */
+    uint8_t *state;    /* the running totals, or NULL if none come in, go out or must be kept */
+};
+
+struct placed {
+    struct view view; /* with no address if the array is in the part's slot, at `offset` */
+    uint64_t offset;
+    int64_t frames;   /* 0 if the part does not use the array */
+    bool across_link; /* it is in a client's memory on the far side of the link */
+};
+
+enum copying {
+    COPY_NOTHING,
+    COPY_ROWS,
+
+    /*
+     * The copy engines are slow on rows that are short or oddly spaced. Such frames cross the link
+     * as one run of bytes, and a kernel repacks them from or into `staging`.
+     */
+    COPY_STAGED,
+};
+
+struct placed_port {
+    enum copying copying;
+    struct placed staging; /* for COPY_STAGED: the frames with the client's strides */
+};
+
+struct placement {
+    struct placed arrays[MAX_ARRAYS];
+    struct placed_port ports[MAX_PORTS];
+    uint64_t scratch; /* its offset */
+    uint64_t bytes;   /* of the slot, counting the room for the state at its start */
+
+    uint64_t up, down;     /* bytes of frames to and from host memory */
+    uint64_t loose_rows;   /* rows that cross the link one by one */
+    uint64_t device_bytes; /* of frames in device buffers */
+    double work;           /* of all its stages */
+};
+
+/* The memory of a job that has plain strides in host memory, and has all its frames copied. */
+static inline struct job_memory plain_memory(const struct plan *plan)
+{
+    return (struct job_memory){.ports = plan->plain, .given = ~0U};
+}
+
+void place_part(const struct plan *plan, const struct part *part, const struct job_memory *memory,
+                struct placement *placement);
+
+struct view placed_view(const struct placed *placed, uint8_t *slot);
+
+/* The same pixels as `array`, in a job's memory. */
+struct view client_view(const struct graph *graph, const struct part *part, int port,
+                        const struct placed *array, const struct port_memory *memory);
+
+/* The bytes from a view's first sample to its last. */
+int64_t view_span(const struct view *view, int64_t frames);
+
+/* What a node works on. `prior_frames` counts the input frames that came before the part. */
+struct stage_io placed_stage_io(const struct graph *graph, const struct placement *placement,
+                                const struct node *node, uint8_t *slot, int64_t prior_frames);
+
+/* About how much work a node is in this part, as kernels/stage.h counts it. */
+double placed_work(const struct placement *placement, const struct node *node);
+
+#endif
