@@ -2,29 +2,55 @@
 #include "client/ctl/chain.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "client/ctl/formats/csv.h"
 
-static void note_table(const char *name, void *user)
+const struct gpuimg_table *chain_table(const struct chain *chain, const char *name)
 {
-    struct chain *chain = user;
-    const size_t index = chain->table_count++;
-    chain->tables[index] = (struct gpuimg_table){.size = sizeof chain->tables[index],
-                                                 .name = strdup(name),
-                                                 .layout = &chain->layouts[index]};
+    for (size_t i = 0; name && i < chain->table_count; i++) {
+        if (strcmp(chain->tables[i].name, name) == 0)
+            return &chain->tables[i];
+    }
+    return NULL;
+}
+
+static void note_tables(struct chain *chain)
+{
+    const struct gpuimg_reference *reference;
+    for (size_t i = 0; (reference = gpuimg_chain_reference(chain->parsed, i)); i++) {
+        if (reference->kind != GPUIMG_REFERENCE_TABLE || chain_table(chain, reference->name))
+            continue;
+        const size_t index = chain->table_count++;
+        chain->tables[index] = (struct gpuimg_table){.size = sizeof chain->tables[index],
+                                                     .name = reference->name,
+                                                     .layout = &chain->layouts[index]};
+    }
+}
+
+/* What PROJ refuses stays unknown here. Making the plan reports it. */
+static void note_coordinates(struct chain *chain)
+{
+    const struct gpuimg_operation *op;
+    for (size_t i = 0; (op = gpuimg_chain_operation(chain->parsed, i)); i++) {
+        chain->coordinates[i].size = sizeof chain->coordinates[i];
+        if (chain_op_is(op, "crs|proj"))
+            gpuimg_operation_coordinates(op, &chain->coordinates[i]);
+    }
 }
 
 int chain_check(struct chain *chain, const char *text, struct problem *problem)
 {
     *chain = (struct chain){.text = text};
-    const int outputs = gpuimg_chain_check(text, note_table, chain);
-    if (outputs < 0)
-        return complain_of_library(problem, outputs);
-    chain->outputs = outputs;
-    const int error = gpuimg_private_inspect(text, &chain->steps);
-    return error ? complain_of_library(problem, error) : 0;
+    const int error = gpuimg_chain_parse(text, &chain->parsed);
+    if (error)
+        return complain_of_library(problem, error);
+    chain->outputs = gpuimg_chain_outputs(chain->parsed);
+    note_tables(chain);
+    note_coordinates(chain);
+    return 0;
 }
 
 static int read_all(struct reader *reader, struct gpuimg_table *table, struct problem *problem)
@@ -64,8 +90,6 @@ static int load_table(struct gpuimg_table *table, struct gpuimg_layout *layout,
 int chain_load_tables(struct chain *chain, struct problem *problem)
 {
     for (size_t i = 0; i < chain->table_count; i++) {
-        if (!chain->tables[i].name)
-            return complain_of_memory(problem);
         if (load_table(&chain->tables[i], &chain->layouts[i], problem)) {
             const struct problem cause = *problem;
             return complain(problem, "table @%s: %s", chain->tables[i].name, cause.text);
@@ -76,11 +100,9 @@ int chain_load_tables(struct chain *chain, struct problem *problem)
 
 void chain_free(struct chain *chain)
 {
-    gpuimg_private_inspection_free(&chain->steps);
-    for (size_t i = 0; i < chain->table_count; i++) {
-        free((void *)chain->tables[i].name);
+    gpuimg_chain_destroy(chain->parsed);
+    for (size_t i = 0; i < chain->table_count; i++)
         free((void *)chain->tables[i].data);
-    }
 }
 
 int chain_plan(const struct chain *chain, gpuimg_client *client, const struct gpuimg_layout *input,
@@ -91,35 +113,55 @@ int chain_plan(const struct chain *chain, gpuimg_client *client, const struct gp
     return error ? complain_of_library(problem, error) : 0;
 }
 
-const struct inspected_op *chain_next(const struct chain *chain, unsigned output,
-                                      const struct inspected_op *op)
+const struct gpuimg_operation *chain_next(const struct chain *chain, unsigned output,
+                                          const struct gpuimg_operation *op)
 {
-    for (op = op ? op + 1 : chain->steps.ops; op < chain->steps.ops + chain->steps.count; op++) {
+    for (size_t i = op ? op->index + 1 : 0; (op = gpuimg_chain_operation(chain->parsed, i)); i++) {
         if (op->branch == 0 || op->branch == output + 1)
             return op;
     }
     return NULL;
 }
 
-bool chain_op_is(const struct inspected_op *op, const char *names)
+bool chain_op_is(const struct gpuimg_operation *op, const char *names)
 {
-    const char *name = op->call.spec->name;
-    return csv_is_one_of((struct span){name, strlen(name)}, names);
+    return csv_is_one_of((struct span){op->name, strlen(op->name)}, names);
 }
 
 bool chain_output_has(const struct chain *chain, unsigned output, const char *names)
 {
-    for (const struct inspected_op *op = NULL; (op = chain_next(chain, output, op));) {
+    for (const struct gpuimg_operation *op = NULL; (op = chain_next(chain, output, op));) {
         if (chain_op_is(op, names))
             return true;
     }
     return false;
 }
 
+bool chain_has(const struct chain *chain, const char *names)
+{
+    for (unsigned output = 0; output < chain->outputs; output++) {
+        if (chain_output_has(chain, output, names))
+            return true;
+    }
+    return false;
+}
+
+double chain_op_number(const struct gpuimg_operation *op, const char *argument)
+{
+    const struct gpuimg_argument *found = gpuimg_operation_argument(op, argument);
+    return found->count ? found->numbers[0] : NAN;
+}
+
+bool chain_op_chose(const struct gpuimg_operation *op, const char *argument, const char *word)
+{
+    return strcmp(gpuimg_operation_argument(op, argument)->text, word) == 0;
+}
+
 bool chain_is_for_points(const struct chain *chain)
 {
-    for (uint32_t i = 0; i < chain->steps.count; i++) {
-        if (!chain_op_is(&chain->steps.ops[i], "crs|proj"))
+    const struct gpuimg_operation *op;
+    for (size_t i = 0; (op = gpuimg_chain_operation(chain->parsed, i)); i++) {
+        if (!chain_op_is(op, "crs|proj"))
             return false;
     }
     return true;

@@ -51,13 +51,19 @@ static void die(int number)
 static void on_signal(int number, siginfo_t *info, void *context)
 {
     (void)context;
-    /* Ctrl-C may end the reader of our output first. The kernel sends that SIGPIPE in our name. */
+    /*
+     * Ctrl-C may end the reader of our output first. Our next write then raises SIGPIPE, with our
+     * own process as its sender.
+     */
     const bool broken_pipe = number == SIGPIPE && info->si_pid == getpid();
     if (number != SIGINT && number != SIGTERM && number != SIGHUP && !broken_pipe) {
         die(number);
         return;
     }
-    /* Set before the count is read: either we see no deferrer, or the last one sees this. */
+    /*
+     * The signal is stored before the count is read. So either no thread is deferring signals and
+     * we die here, or the last such thread sees the signal when it finishes.
+     */
     int none = 0;
     atomic_compare_exchange_strong(&deferred_signal, &none, number);
     if (!deferrers || getpid() != owner)
@@ -94,7 +100,7 @@ int cleanup_add_file(const char *path)
         if (atomic_compare_exchange_strong(&files[i].state, &expected, CLAIMED)) {
             snprintf(files[i].path, sizeof files[i].path, "%s", path);
             files[i].state = ARMED;
-            /* Another thread's handler may have passed this slot already. */
+            /* A signal handler on another thread may have passed this entry already. */
             while (dying)
                 pause();
             return i + 1;

@@ -100,7 +100,7 @@ struct machine machine_read(const char *root)
 struct finding doctor_check_driver(const struct machine *machine, const char *backend)
 {
     const char *version = machine->driver_version;
-    /* The daemon's word comes first: a client's container need not see the GPU. */
+    /* Trust what the daemon reports: a client in a container may not see the GPU that it uses. */
     if (backend && strcmp(backend, "cuda") == 0)
         return finding_make(VERDICT_OK, NULL, "gpuimgd uses the GPU%s%s",
                             *version ? ", with driver " : "", version);

@@ -84,7 +84,10 @@ static int run(int argc, char **argv)
     return CTL_DONE;
 }
 
-/* Otherwise the socket or an output could become descriptor 1. Using the stand-in still fails. */
+/*
+ * Opens /dev/null in the place of each closed standard stream, or the socket or an output could
+ * become descriptor 1. It is opened the wrong way round, so that using it still fails.
+ */
 static void occupy_closed_descriptors(void)
 {
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {

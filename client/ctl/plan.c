@@ -58,7 +58,7 @@ struct result {
     const char *ffmpeg; /* NULL if it has no such format */
 };
 
-/* `bgr` says that the input has blue first. Raw results keep that order unless they are remade. */
+/* `bgr` says that the input has blue first. So do raw results, unless `channels` or `gray` ran. */
 static struct result describe(const struct chain *chain, const gpuimg_plan *plan, unsigned output,
                               bool bgr)
 {

@@ -2,7 +2,8 @@
  * libgpuimg: submit image jobs to gpuimgd through shared memory.
  *
  * Errors. A call that can fail returns GPUIMG_OK or a negative gpuimg_error, and leaves a sentence
- * for gpuimg_last_error(). The library never prints, exits, starts a thread or handles a signal.
+ * for gpuimg_last_error(). The library never prints, exits or handles a signal, and only
+ * gpuimg_copy_array() starts threads.
  *
  * Structs. A struct with a `size` field may grow. Zero it and set `size` to its sizeof, as in
  * `struct gpuimg_job job = {.size = sizeof job};`. A field left at zero has its default.
@@ -163,6 +164,33 @@ uint64_t gpuimg_buffer_bytes(const gpuimg_buffer *buffer);
  */
 void gpuimg_buffer_destroy(gpuimg_buffer *buffer);
 
+/* ---- Copying to and from buffers ---- */
+
+#define GPUIMG_MAX_COPY_AXES 8
+#define GPUIMG_MAX_COPY_THREADS 64
+
+/* Two arrays of one shape in this process's memory. Strides are in bytes, and may be negative. */
+struct gpuimg_array_copy {
+    size_t size;
+    void *to; /* each points at its array's first sample, and need not be aligned */
+    const void *from;
+    uint32_t sample_bytes; /* 1, 2, 4 or 8 */
+    uint32_t axes;         /* how many entries of the shape and the strides are used */
+    uint64_t shape[GPUIMG_MAX_COPY_AXES];
+    int64_t to_strides[GPUIMG_MAX_COPY_AXES], from_strides[GPUIMG_MAX_COPY_AXES];
+    uint32_t threads; /* with the caller; default: half of the cores that it may use, at most 8 */
+    uint32_t reserved;
+};
+
+/*
+ * Copies one array to another that does not overlap it. One core copies more slowly than the link
+ * does, so a large array is shared among threads, which then sleep until the next copy, or poll
+ * for at most 0.75 ms if recent copies came that close together. They serve one call at a time, and
+ * other callers copy alone meanwhile. They run on the caller's cores, take none of the program's
+ * signals, and end before a fork.
+ */
+int gpuimg_copy_array(const struct gpuimg_array_copy *copy);
+
 /* ---- Plans ---- */
 
 /* Constant data that a chain calls `@name`. */
@@ -217,8 +245,9 @@ struct gpuimg_target {
 };
 
 /*
- * What a job writes may overlap neither what it reads nor its other outputs. Leave all of it alone
- * until the job completes. Jobs overlap in time, so wait for a result before another job reads it.
+ * What a job writes may share no byte with what it reads or with its other outputs, though they may
+ * interleave, as the planes of an NCHW batch do. Leave all of it alone until the job completes.
+ * Jobs overlap in time, so wait for a result before another job reads it.
  */
 struct gpuimg_job {
     size_t size;

@@ -9,6 +9,7 @@
 #define GPUIMG_POINTS_H
 
 #include "gpuimg.h"
+#include "gpuimg_chain.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -44,6 +45,40 @@ struct gpuimg_point_counts {
 int gpuimg_transform_points(gpuimg_transform *transform, double *x, size_t x_stride, double *y,
                             size_t y_stride, double *z, size_t z_stride, size_t count,
                             struct gpuimg_point_counts *counts);
+
+/* ---- What the coordinates mean ---- */
+
+/* What is known about the axes on one side of an operation. The order may be unknown. */
+enum gpuimg_axes_flag {
+    GPUIMG_AXES_EAST_FIRST = 1,
+    GPUIMG_AXES_NORTH_FIRST = 2,
+    GPUIMG_AXES_XY_SWAPS = 4,    /* the other value of xy= gives the other order */
+    GPUIMG_AXES_ANGLES = 8,      /* longitude and latitude; never set for `proj` */
+    GPUIMG_AXES_X_IS_NORTH = 16, /* the authority calls the northing X, as in Gauss-Krueger */
+    GPUIMG_AXES_GEOCENTRIC = 32,
+};
+
+enum gpuimg_heights {
+    GPUIMG_HEIGHTS_ALIKE = 0,     /* no vertical datum is left or reached, as far as is known */
+    GPUIMG_HEIGHTS_CONVERTED = 1, /* one is, and heights are converted in at least some places */
+    GPUIMG_HEIGHTS_NEED_GRID = 2, /* they stay as they are, since converting takes a grid file */
+    GPUIMG_HEIGHTS_NEED_3D = 3,   /* they stay as they are, since one CRS has no height axis */
+};
+
+struct gpuimg_coordinates {
+    size_t size;
+    uint32_t source, target; /* of gpuimg_axes_flag */
+    uint32_t heights;        /* a gpuimg_heights */
+    uint32_t reserved;
+};
+
+/*
+ * Describes what a `crs` or `proj` operation takes and gives, so that a program can check its
+ * columns against that. It loads PROJ, and needs no daemon. Fails with GPUIMG_ERR_INVALID for other
+ * operations, and as a plan would if PROJ cannot read the operation's strings.
+ */
+int gpuimg_operation_coordinates(const struct gpuimg_operation *operation,
+                                 struct gpuimg_coordinates *coordinates);
 
 #ifdef __cplusplus
 }

@@ -12,7 +12,6 @@
 #include <string.h>
 
 #include "client/lib/api.h"
-#include "client/lib/compile.h"
 #include "client/lib/suggest.h"
 
 #define MAX_CHAIN_BYTES (1 << 20)
@@ -70,11 +69,14 @@ static int parse_op(struct parser *parser, uint32_t branch)
         return fail(parser->error, GPUIMG_ERR_CHAIN, "a chain is limited to %d operations",
                     GPUIMG_MAX_OPS);
 
+    struct gpuimg_span *span = &chain->op_spans[chain->op_count];
     struct op_descriptor *op = &chain->ops[chain->op_count++];
+    *span = name.value_span;
     snprintf(op->name, sizeof op->name, "%s", spec->name);
     op->branch = branch;
     int status = advance(parser);
     while (!status && parser->token.kind == TOKEN_WORD) {
+        span->length = (size_t)(parser->lexer.at - parser->lexer.text) - span->start;
         status = chain_read_argument(chain, spec, &parser->token, parser->error);
         if (!status)
             status = advance(parser);
@@ -147,17 +149,25 @@ int chain_parse(const char *text, struct chain **chain, struct error *error)
 
 void chain_destroy(struct chain *chain)
 {
-    if (chain)
-        free(chain->values);
+    if (!chain)
+        return;
+    free(chain->values);
+    free(chain->references);
     free(chain);
+}
+
+struct op_source chain_source(const struct chain *chain, uint32_t index)
+{
+    struct op_source source = {.call = op_descriptor_call(&chain->ops[index], chain->values)};
+    memcpy(source.texts, chain->texts[index], sizeof source.texts);
+    return source;
 }
 
 static int compile_argument(struct chain *chain, uint32_t index, unsigned param,
                             struct error *error)
 {
     struct op_descriptor *op = &chain->ops[index];
-    struct op_source source = {.call = op_descriptor_call(op, chain->values)};
-    memcpy(source.texts, chain->texts[index], sizeof source.texts);
+    const struct op_source source = chain_source(chain, index);
     double *program = NULL;
     size_t count = 0;
     int status = op_compile(&source, &program, &count, error);

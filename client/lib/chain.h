@@ -2,6 +2,7 @@
 #ifndef LIB_CHAIN_H
 #define LIB_CHAIN_H
 
+#include "client/lib/compile.h"
 #include "client/lib/lexer.h"
 #include "proto/blueprint.h"
 
@@ -12,11 +13,20 @@ struct chain {
     uint32_t op_count, table_count, output_count;
     double *values;
     uint32_t value_count, value_capacity;
-    char words[]; /* what `texts` and `tables` point into */
+
+    /* Where things are in the text. The span of an argument that was not given starts at 0. */
+    struct gpuimg_span op_spans[GPUIMG_MAX_OPS], value_spans[GPUIMG_MAX_OPS][OP_MAX_PARAMS];
+    struct gpuimg_reference *references;
+    size_t reference_count;
+
+    char words[]; /* what `texts` and the names point into */
 };
 
 int chain_parse(const char *text, struct chain **chain, struct error *error);
 void chain_destroy(struct chain *chain);
+
+/* An operation as it was typed. It points into `values`, so it holds until that grows. */
+struct op_source chain_source(const struct chain *chain, uint32_t index);
 
 /* Fills in each PARAM_PROGRAM argument. This may be slow, so checking a chain leaves it out. */
 int chain_compile(struct chain *chain, struct error *error);

@@ -59,9 +59,23 @@ static int read_choice(const struct param_spec *param, const char *text, double 
                 suggestion_hint(&near, ""));
 }
 
-static int read_table(struct chain *chain, const struct param_spec *param, const char *text,
+static int add_reference(struct chain *chain, const char *name, struct gpuimg_span span,
+                         struct error *error)
+{
+    struct gpuimg_reference *all =
+        reallocarray(chain->references, chain->reference_count + 1, sizeof *all);
+    if (!all)
+        return fail(error, GPUIMG_ERR_NO_MEMORY, "no memory to parse the chain");
+    chain->references = all;
+    all[chain->reference_count++] = (struct gpuimg_reference){
+        sizeof *all, name, GPUIMG_REFERENCE_TABLE, chain->op_count - 1, span};
+    return GPUIMG_OK;
+}
+
+static int read_table(struct chain *chain, const struct param_spec *param, const struct token *word,
                       double *value, struct error *error)
 {
+    const char *text = word->value;
     if (text[0] != '@' || !text[1])
         return fail(error, GPUIMG_ERR_CHAIN, "%s is a table; write @ and then its name",
                     param->name);
@@ -73,20 +87,21 @@ static int read_table(struct chain *chain, const struct param_spec *param, const
     if (index == chain->table_count)
         chain->tables[chain->table_count++] = text + 1;
     *value = index;
-    return GPUIMG_OK;
+    return add_reference(chain, text + 1, word->value_span, error);
 }
 
-/* Appends the values in `text`, which it cuts up. */
-static int read_values(struct chain *chain, const struct param_spec *param, char *text,
-                       struct error *error)
+/* Appends the values in a word, which it cuts up. */
+static int read_values(struct chain *chain, const struct param_spec *param,
+                       const struct token *word, struct error *error)
 {
     const char *separators = param->kind == PARAM_SIZE ? "xX" : param->max_count ? "," : "";
+    char *text = word->value;
     int status = GPUIMG_OK;
     while (text && !status) {
         const char *item = strsep(&text, separators);
         double value = 0;
         if (param->kind == PARAM_TABLE)
-            status = read_table(chain, param, item, &value, error);
+            status = read_table(chain, param, word, &value, error);
         else if (param->kind == PARAM_CHOICE)
             status = read_choice(param, item, &value, error);
         else
@@ -141,12 +156,13 @@ static int read_argument(struct chain *chain, const struct op_spec *spec, const 
     if (index < 0)
         return index;
     const struct param_spec *param = &spec->params[index];
+    chain->value_spans[chain->op_count - 1][index] = word->value_span;
     if (param->kind == PARAM_TEXT) {
         chain->texts[chain->op_count - 1][index] = word->value;
         return GPUIMG_OK;
     }
     const uint32_t first = chain->value_count;
-    const int status = read_values(chain, param, word->value, error);
+    const int status = read_values(chain, param, word, error);
     if (status)
         return status;
     struct op_descriptor *op = &chain->ops[chain->op_count - 1];

@@ -44,13 +44,13 @@ static void print_usage(FILE *out, const struct op_spec *spec)
 
 static void print_default(FILE *out, const struct param_spec *param)
 {
-    if (param->required || param->no_fallback || param->max_count)
+    if (!param_has_default(param))
         return;
     size_t length = 0;
     if (param->kind == PARAM_CHOICE) {
         const char *word = param_choice(param, (size_t)param->fallback, &length);
         fprintf(out, " (default %.*s)", (int)length, word);
-    } else if (param->kind == PARAM_INTEGER || param->kind == PARAM_REAL) {
+    } else {
         fprintf(out, " (default %g)", param->fallback);
     }
 }

@@ -39,6 +39,7 @@ int lexer_next(struct lexer *lexer, struct token *token, struct error *error)
     token->kind = TOKEN_WORD;
     read_key(lexer, token);
     token->value = lexer->store;
+    const char *start = lexer->at;
     bool quoted = false;
     for (; *lexer->at && (quoted || !strchr(SPACES PUNCTUATION, *lexer->at)); lexer->at++) {
         if (*lexer->at == '"') {
@@ -50,6 +51,7 @@ int lexer_next(struct lexer *lexer, struct token *token, struct error *error)
         *lexer->store++ = *lexer->at;
     }
     *lexer->store++ = '\0';
+    token->value_span = (struct gpuimg_span){start - lexer->text, lexer->at - start};
     if (quoted)
         return fail(error, GPUIMG_ERR_CHAIN, "the quote in the word at column %zu is never closed",
                     token->column);

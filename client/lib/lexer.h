@@ -4,13 +4,15 @@
 
 #include <stddef.h>
 
+#include "gpuimg_chain.h"
 #include "proto/error.h"
 
 struct token {
-    char kind;     /* one of ! { ; }, or TOKEN_WORD, or TOKEN_END */
-    char *key;     /* of key=value, else NULL */
-    char *value;   /* without its quotes */
-    size_t column; /* in bytes, from 1 */
+    char kind;                     /* one of ! { ; }, or TOKEN_WORD, or TOKEN_END */
+    char *key;                     /* of key=value, else NULL */
+    char *value;                   /* without its quotes */
+    size_t column;                 /* in bytes, from 1 */
+    struct gpuimg_span value_span; /* as typed, with its quotes */
 };
 
 enum { TOKEN_END = '\0', TOKEN_WORD = 'w' };

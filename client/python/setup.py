@@ -17,7 +17,7 @@ from setuptools.command.build_py import build_py
 from setuptools.command.sdist import sdist
 
 SONAME = "libgpuimg.so.0"
-LIBRARY_SOURCES = ("LICENSE", "Makefile", "mk", "proto", "client/include", "client/lib")
+LIBRARY_SOURCES = ("LICENSE", "Makefile", "mk", "driver", "proto", "client/include", "client/lib")
 BUNDLE = os.environ.get("GPUIMG_SYSTEM_LIBRARY") != "1"
 
 # This runs in the repository's root, in client/python, or in a source archive of either.

@@ -10,8 +10,14 @@
     <elf-symbol name='gpuimg_buffer_release' version='GPUIMG_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gpuimg_cancel' version='GPUIMG_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gpuimg_chain_check' version='GPUIMG_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='gpuimg_chain_destroy' version='GPUIMG_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='gpuimg_chain_operation' version='GPUIMG_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='gpuimg_chain_outputs' version='GPUIMG_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='gpuimg_chain_parse' version='GPUIMG_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='gpuimg_chain_reference' version='GPUIMG_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gpuimg_client_release' version='GPUIMG_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gpuimg_connect' version='GPUIMG_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='gpuimg_copy_array' version='GPUIMG_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gpuimg_disconnect' version='GPUIMG_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gpuimg_error_name' version='GPUIMG_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gpuimg_fd' version='GPUIMG_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -22,6 +28,9 @@
     <elf-symbol name='gpuimg_now' version='GPUIMG_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gpuimg_op_help' version='GPUIMG_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gpuimg_op_name' version='GPUIMG_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='gpuimg_operation_argument' version='GPUIMG_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='gpuimg_operation_argument_at' version='GPUIMG_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='gpuimg_operation_coordinates' version='GPUIMG_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gpuimg_plan_create' version='GPUIMG_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gpuimg_plan_destroy' version='GPUIMG_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gpuimg_plan_frame_multiple' version='GPUIMG_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -43,32 +52,6 @@
     <elf-symbol name='gpuimg_version' version='GPUIMG_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gpuimg_wait' version='GPUIMG_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
   </elf-function-symbols>
-  <abi-instr address-size='64' path='client/lib/api.c' language='LANG_C11'>
-    <type-decl name='char' size-in-bits='8' id='a84c031d'/>
-    <type-decl name='int' size-in-bits='32' id='95e97e5e'/>
-    <typedef-decl name='__uint64_t' type-id='f0981eeb' id='8910171f'/>
-    <typedef-decl name='uint64_t' type-id='8910171f' id='9c313c2d'/>
-    <type-decl name='unsigned long int' size-in-bits='64' id='f0981eeb'/>
-    <qualified-type-def type-id='a84c031d' const='yes' id='9b45d938'/>
-    <pointer-type-def type-id='9b45d938' size-in-bits='64' id='80f4b756'/>
-    <function-decl name='gpuimg_last_error' mangled-name='gpuimg_last_error' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_last_error@@GPUIMG_0.1'>
-      <return type-id='80f4b756'/>
-    </function-decl>
-    <function-decl name='gpuimg_strerror' mangled-name='gpuimg_strerror' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_strerror@@GPUIMG_0.1'>
-      <parameter type-id='95e97e5e' name='error'/>
-      <return type-id='80f4b756'/>
-    </function-decl>
-    <function-decl name='gpuimg_error_name' mangled-name='gpuimg_error_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_error_name@@GPUIMG_0.1'>
-      <parameter type-id='95e97e5e' name='error'/>
-      <return type-id='80f4b756'/>
-    </function-decl>
-    <function-decl name='gpuimg_version' mangled-name='gpuimg_version' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_version@@GPUIMG_0.1'>
-      <return type-id='80f4b756'/>
-    </function-decl>
-    <function-decl name='gpuimg_now' mangled-name='gpuimg_now' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_now@@GPUIMG_0.1'>
-      <return type-id='9c313c2d'/>
-    </function-decl>
-  </abi-instr>
   <abi-instr address-size='64' path='client/lib/buffer.c' language='LANG_C11'>
     <class-decl name='gpuimg_mapping' size-in-bits='192' is-struct='yes' visibility='default' id='ac25cd99'>
       <data-member access='public' layout-offset-in-bits='0'>
@@ -85,13 +68,13 @@
       </data-member>
     </class-decl>
     <typedef-decl name='__int32_t' type-id='95e97e5e' id='33f57a65'/>
-    <typedef-decl name='__uint32_t' type-id='f0981eec' id='62f1140c'/>
+    <typedef-decl name='__uint32_t' type-id='f0981eeb' id='62f1140c'/>
     <typedef-decl name='gpuimg_buffer' type-id='6997d3cf' id='1a07909c'/>
     <typedef-decl name='gpuimg_client' type-id='fdd71af2' id='fcfb7921'/>
     <typedef-decl name='int32_t' type-id='33f57a65' id='3ff5601b'/>
-    <typedef-decl name='size_t' type-id='f0981eeb' id='b59d7dce'/>
+    <typedef-decl name='size_t' type-id='f0981eec' id='b59d7dce'/>
     <typedef-decl name='uint32_t' type-id='62f1140c' id='8f92235e'/>
-    <type-decl name='unsigned int' size-in-bits='32' id='f0981eec'/>
+    <type-decl name='unsigned int' size-in-bits='32' id='f0981eeb'/>
     <qualified-type-def type-id='1a07909c' const='yes' id='a8978fec'/>
     <pointer-type-def type-id='a8978fec' size-in-bits='64' id='2c9754b2'/>
     <pointer-type-def type-id='1a07909c' size-in-bits='64' id='5c7e28d7'/>
@@ -157,6 +140,130 @@
       <return type-id='48b5725f'/>
     </function-type>
   </abi-instr>
+  <abi-instr address-size='64' path='client/lib/chain_view.c' language='LANG_C11'>
+    <type-decl name='double' size-in-bits='64' id='a0eb0f08'/>
+    <class-decl name='gpuimg_argument' size-in-bits='640' is-struct='yes' visibility='default' id='6a6b266a'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='name' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='kind' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='160'>
+        <var-decl name='flags' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='text' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='numbers' type-id='a6370261' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='count' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='least' type-id='a0eb0f08' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='448'>
+        <var-decl name='most' type-id='a0eb0f08' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='512'>
+        <var-decl name='span' type-id='c6526a4d' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='gpuimg_operation' size-in-bits='320' is-struct='yes' visibility='default' id='79ecec6a'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='name' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='index' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='160'>
+        <var-decl name='branch' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='span' type-id='c6526a4d' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='gpuimg_reference' size-in-bits='320' is-struct='yes' visibility='default' id='78377b36'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='name' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='kind' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='160'>
+        <var-decl name='operation' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='span' type-id='c6526a4d' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='gpuimg_span' size-in-bits='128' is-struct='yes' visibility='default' id='c6526a4d'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='start' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='length' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='gpuimg_chain' type-id='4e0a9a6a' id='a8d3d00f'/>
+    <qualified-type-def type-id='a0eb0f08' const='yes' id='c80c3491'/>
+    <pointer-type-def type-id='c80c3491' size-in-bits='64' id='a6370261'/>
+    <qualified-type-def type-id='6a6b266a' const='yes' id='fcd9d5bd'/>
+    <pointer-type-def type-id='fcd9d5bd' size-in-bits='64' id='a1eb3cb5'/>
+    <qualified-type-def type-id='a8d3d00f' const='yes' id='9e67f4bf'/>
+    <pointer-type-def type-id='9e67f4bf' size-in-bits='64' id='f2a6068f'/>
+    <qualified-type-def type-id='79ecec6a' const='yes' id='f12da507'/>
+    <pointer-type-def type-id='f12da507' size-in-bits='64' id='d7db05d7'/>
+    <qualified-type-def type-id='78377b36' const='yes' id='3ded4717'/>
+    <pointer-type-def type-id='3ded4717' size-in-bits='64' id='b9872507'/>
+    <pointer-type-def type-id='a8d3d00f' size-in-bits='64' id='d0719bf8'/>
+    <pointer-type-def type-id='d0719bf8' size-in-bits='64' id='f4d84b96'/>
+    <class-decl name='gpuimg_chain' is-struct='yes' visibility='default' is-declaration-only='yes' id='4e0a9a6a'/>
+    <function-decl name='gpuimg_chain_parse' mangled-name='gpuimg_chain_parse' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_chain_parse@@GPUIMG_0.2'>
+      <parameter type-id='80f4b756' name='text'/>
+      <parameter type-id='f4d84b96' name='chain'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='gpuimg_chain_destroy' mangled-name='gpuimg_chain_destroy' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_chain_destroy@@GPUIMG_0.2'>
+      <parameter type-id='d0719bf8' name='chain'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='gpuimg_chain_outputs' mangled-name='gpuimg_chain_outputs' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_chain_outputs@@GPUIMG_0.2'>
+      <parameter type-id='f2a6068f' name='chain'/>
+      <return type-id='f0981eeb'/>
+    </function-decl>
+    <function-decl name='gpuimg_chain_operation' mangled-name='gpuimg_chain_operation' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_chain_operation@@GPUIMG_0.2'>
+      <parameter type-id='f2a6068f' name='chain'/>
+      <parameter type-id='b59d7dce' name='index'/>
+      <return type-id='d7db05d7'/>
+    </function-decl>
+    <function-decl name='gpuimg_operation_argument_at' mangled-name='gpuimg_operation_argument_at' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_operation_argument_at@@GPUIMG_0.2'>
+      <parameter type-id='d7db05d7' name='operation'/>
+      <parameter type-id='b59d7dce' name='index'/>
+      <return type-id='a1eb3cb5'/>
+    </function-decl>
+    <function-decl name='gpuimg_operation_argument' mangled-name='gpuimg_operation_argument' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_operation_argument@@GPUIMG_0.2'>
+      <parameter type-id='d7db05d7' name='operation'/>
+      <parameter type-id='80f4b756' name='name'/>
+      <return type-id='a1eb3cb5'/>
+    </function-decl>
+    <function-decl name='gpuimg_chain_reference' mangled-name='gpuimg_chain_reference' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_chain_reference@@GPUIMG_0.2'>
+      <parameter type-id='f2a6068f' name='chain'/>
+      <parameter type-id='b59d7dce' name='index'/>
+      <return type-id='b9872507'/>
+    </function-decl>
+  </abi-instr>
   <abi-instr address-size='64' path='client/lib/client.c' language='LANG_C11'>
     <class-decl name='gpuimg_options' size-in-bits='384' is-struct='yes' visibility='default' id='ba3abb81'>
       <data-member access='public' layout-offset-in-bits='0'>
@@ -216,6 +323,31 @@
       <return type-id='95e97e5e'/>
     </function-decl>
   </abi-instr>
+  <abi-instr address-size='64' path='client/lib/geo/coordinates.c' language='LANG_C11'>
+    <class-decl name='gpuimg_coordinates' size-in-bits='192' is-struct='yes' visibility='default' id='4634a274'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='source' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='96'>
+        <var-decl name='target' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='heights' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='160'>
+        <var-decl name='reserved' type-id='8f92235e' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <pointer-type-def type-id='4634a274' size-in-bits='64' id='1178f842'/>
+    <function-decl name='gpuimg_operation_coordinates' mangled-name='gpuimg_operation_coordinates' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_operation_coordinates@@GPUIMG_0.2'>
+      <parameter type-id='d7db05d7' name='operation'/>
+      <parameter type-id='1178f842' name='coordinates'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+  </abi-instr>
   <abi-instr address-size='64' path='client/lib/help.c' language='LANG_C11'>
     <enum-decl name='gpuimg_help' id='e5ad2559'>
       <underlying-type type-id='9cac1fee'/>
@@ -238,7 +370,7 @@
   </abi-instr>
   <abi-instr address-size='64' path='client/lib/job.c' language='LANG_C11'>
     <array-type-def dimensions='1' type-id='0ea3c30c' size-in-bits='1024' id='421518b2'>
-      <subrange length='4' type-id='f0981eeb' id='16fe7105'/>
+      <subrange length='4' type-id='f0981eec' id='16fe7105'/>
     </array-type-def>
     <class-decl name='gpuimg_completion' size-in-bits='384' is-struct='yes' visibility='default' id='47fa2543'>
       <data-member access='public' layout-offset-in-bits='0'>
@@ -348,52 +480,6 @@
       <return type-id='95e97e5e'/>
     </function-decl>
   </abi-instr>
-  <abi-instr address-size='64' path='client/lib/layout.c' language='LANG_C11'>
-    <class-decl name='gpuimg_layout' size-in-bits='384' is-struct='yes' visibility='default' id='42395c63'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='type' type-id='8f92235e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='96'>
-        <var-decl name='channels' type-id='8f92235e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='width' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='height' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='row_stride' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='320'>
-        <var-decl name='frame_stride' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <qualified-type-def type-id='42395c63' const='yes' id='a5ea2dbc'/>
-    <pointer-type-def type-id='a5ea2dbc' size-in-bits='64' id='c5a5c322'/>
-    <pointer-type-def type-id='42395c63' size-in-bits='64' id='606ea993'/>
-    <function-decl name='gpuimg_layout_parse' mangled-name='gpuimg_layout_parse' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_layout_parse@@GPUIMG_0.1'>
-      <parameter type-id='80f4b756' name='text'/>
-      <parameter type-id='606ea993' name='layout'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-decl name='gpuimg_layout_bytes' mangled-name='gpuimg_layout_bytes' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_layout_bytes@@GPUIMG_0.1'>
-      <parameter type-id='c5a5c322' name='layout'/>
-      <parameter type-id='9c313c2d' name='frames'/>
-      <return type-id='9c313c2d'/>
-    </function-decl>
-    <function-decl name='gpuimg_type_name' mangled-name='gpuimg_type_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_type_name@@GPUIMG_0.1'>
-      <parameter type-id='8f92235e' name='type'/>
-      <return type-id='80f4b756'/>
-    </function-decl>
-    <function-decl name='gpuimg_type_size' mangled-name='gpuimg_type_size' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_type_size@@GPUIMG_0.1'>
-      <parameter type-id='8f92235e' name='type'/>
-      <return type-id='b59d7dce'/>
-    </function-decl>
-  </abi-instr>
   <abi-instr address-size='64' path='client/lib/plan.c' language='LANG_C11'>
     <class-decl name='gpuimg_table' size-in-bits='320' is-struct='yes' visibility='default' id='c6874333'>
       <data-member access='public' layout-offset-in-bits='0'>
@@ -436,17 +522,17 @@
     </function-decl>
     <function-decl name='gpuimg_plan_outputs' mangled-name='gpuimg_plan_outputs' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_plan_outputs@@GPUIMG_0.1'>
       <parameter type-id='7cf873b9' name='plan'/>
-      <return type-id='f0981eec'/>
+      <return type-id='f0981eeb'/>
     </function-decl>
     <function-decl name='gpuimg_plan_output' mangled-name='gpuimg_plan_output' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_plan_output@@GPUIMG_0.1'>
       <parameter type-id='7cf873b9' name='plan'/>
-      <parameter type-id='f0981eec' name='output'/>
+      <parameter type-id='f0981eeb' name='output'/>
       <parameter type-id='606ea993' name='layout'/>
       <return type-id='95e97e5e'/>
     </function-decl>
     <function-decl name='gpuimg_plan_output_group' mangled-name='gpuimg_plan_output_group' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_plan_output_group@@GPUIMG_0.1'>
       <parameter type-id='7cf873b9' name='plan'/>
-      <parameter type-id='f0981eec' name='output'/>
+      <parameter type-id='f0981eeb' name='output'/>
       <return type-id='9c313c2d'/>
     </function-decl>
     <function-decl name='gpuimg_plan_frame_multiple' mangled-name='gpuimg_plan_frame_multiple' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_plan_frame_multiple@@GPUIMG_0.1'>
@@ -459,7 +545,6 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='client/lib/points.c' language='LANG_C11'>
-    <type-decl name='double' size-in-bits='64' id='a0eb0f08'/>
     <class-decl name='gpuimg_point_counts' size-in-bits='192' is-struct='yes' visibility='default' id='f3a22daa'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='size' type-id='b59d7dce' visibility='default'/>
@@ -508,6 +593,127 @@
     <function-decl name='gpuimg_fd' mangled-name='gpuimg_fd' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_fd@@GPUIMG_0.1'>
       <parameter type-id='14575470' name='client'/>
       <return type-id='95e97e5e'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='client/lib/api.c' language='LANG_C11'>
+    <type-decl name='char' size-in-bits='8' id='a84c031d'/>
+    <type-decl name='int' size-in-bits='32' id='95e97e5e'/>
+    <typedef-decl name='__uint64_t' type-id='f0981eec' id='8910171f'/>
+    <typedef-decl name='uint64_t' type-id='8910171f' id='9c313c2d'/>
+    <type-decl name='unsigned long int' size-in-bits='64' id='f0981eec'/>
+    <qualified-type-def type-id='a84c031d' const='yes' id='9b45d938'/>
+    <pointer-type-def type-id='9b45d938' size-in-bits='64' id='80f4b756'/>
+    <function-decl name='gpuimg_last_error' mangled-name='gpuimg_last_error' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_last_error@@GPUIMG_0.1'>
+      <return type-id='80f4b756'/>
+    </function-decl>
+    <function-decl name='gpuimg_strerror' mangled-name='gpuimg_strerror' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_strerror@@GPUIMG_0.1'>
+      <parameter type-id='95e97e5e' name='error'/>
+      <return type-id='80f4b756'/>
+    </function-decl>
+    <function-decl name='gpuimg_error_name' mangled-name='gpuimg_error_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_error_name@@GPUIMG_0.1'>
+      <parameter type-id='95e97e5e' name='error'/>
+      <return type-id='80f4b756'/>
+    </function-decl>
+    <function-decl name='gpuimg_version' mangled-name='gpuimg_version' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_version@@GPUIMG_0.1'>
+      <return type-id='80f4b756'/>
+    </function-decl>
+    <function-decl name='gpuimg_now' mangled-name='gpuimg_now' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_now@@GPUIMG_0.1'>
+      <return type-id='9c313c2d'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='client/lib/copy.c' language='LANG_C11'>
+    <array-type-def dimensions='1' type-id='9da381c4' size-in-bits='512' id='e9d3a943'>
+      <subrange length='8' type-id='f0981eec' id='56e0c0b1'/>
+    </array-type-def>
+    <type-decl name='long int' size-in-bits='64' id='95e97e5f'/>
+    <class-decl name='gpuimg_array_copy' size-in-bits='1856' is-struct='yes' visibility='default' id='29045536'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='to' type-id='eaa32e2f' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='from' type-id='eaa32e2f' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='sample_bytes' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='224'>
+        <var-decl name='axes' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='shape' type-id='c5d13f42' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='768'>
+        <var-decl name='to_strides' type-id='e9d3a943' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1280'>
+        <var-decl name='from_strides' type-id='e9d3a943' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1792'>
+        <var-decl name='threads' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1824'>
+        <var-decl name='reserved' type-id='8f92235e' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='__int64_t' type-id='95e97e5f' id='0c9942d2'/>
+    <typedef-decl name='int64_t' type-id='0c9942d2' id='9da381c4'/>
+    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='512' id='c5d13f42'>
+      <subrange length='8' type-id='f0981eec' id='56e0c0b1'/>
+    </array-type-def>
+    <qualified-type-def type-id='29045536' const='yes' id='aa084559'/>
+    <pointer-type-def type-id='aa084559' size-in-bits='64' id='1e055409'/>
+    <function-decl name='gpuimg_copy_array' mangled-name='gpuimg_copy_array' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_copy_array@@GPUIMG_0.2'>
+      <parameter type-id='1e055409' name='copy'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='client/lib/layout.c' language='LANG_C11'>
+    <class-decl name='gpuimg_layout' size-in-bits='384' is-struct='yes' visibility='default' id='42395c63'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='type' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='96'>
+        <var-decl name='channels' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='width' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='height' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='row_stride' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='frame_stride' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <qualified-type-def type-id='42395c63' const='yes' id='a5ea2dbc'/>
+    <pointer-type-def type-id='a5ea2dbc' size-in-bits='64' id='c5a5c322'/>
+    <pointer-type-def type-id='42395c63' size-in-bits='64' id='606ea993'/>
+    <function-decl name='gpuimg_layout_parse' mangled-name='gpuimg_layout_parse' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_layout_parse@@GPUIMG_0.1'>
+      <parameter type-id='80f4b756' name='text'/>
+      <parameter type-id='606ea993' name='layout'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='gpuimg_layout_bytes' mangled-name='gpuimg_layout_bytes' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_layout_bytes@@GPUIMG_0.1'>
+      <parameter type-id='c5a5c322' name='layout'/>
+      <parameter type-id='9c313c2d' name='frames'/>
+      <return type-id='9c313c2d'/>
+    </function-decl>
+    <function-decl name='gpuimg_type_name' mangled-name='gpuimg_type_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_type_name@@GPUIMG_0.1'>
+      <parameter type-id='8f92235e' name='type'/>
+      <return type-id='80f4b756'/>
+    </function-decl>
+    <function-decl name='gpuimg_type_size' mangled-name='gpuimg_type_size' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_type_size@@GPUIMG_0.1'>
+      <parameter type-id='8f92235e' name='type'/>
+      <return type-id='b59d7dce'/>
     </function-decl>
   </abi-instr>
 </abi-corpus>

@@ -58,7 +58,8 @@ def run_program(way, package, library, daemon, folder, **at_pause):
     """Returns the arrays that program.py saved. Each of `at_pause` is called at that pause."""
     tree, saved = VERSIONS[package].tree, folder / "results.npz"
     variables = environment(daemon)
-    variables["PYTHONPATH"] = f"{tree}/client/python:{tree}/tests/system"
+    # The release has the suite's helpers in tests/system.
+    variables["PYTHONPATH"] = f"{tree}/client/python:{tree}/tests/support:{tree}/tests/system"
     variables["GPUIMG_LIBRARY"] = str(path_of(library, "lib/libgpuimg.so"))
     command = [sys.executable, Path(__file__).with_name("program.py"), way, saved]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
@@ -141,24 +142,46 @@ def test_the_other_daemon_takes_over(expected, tmp_path, client, first, ending):
         assert_same_bits(run_program("c", client, client, daemon, tmp_path, **acts), expected)
 
 
+def switch(daemon, version):
+    daemon.kill()
+    daemon.command[0] = path_of(version, "bin/gpuimgd")
+    daemon.start()
+
+
 def test_a_feature_that_the_release_lacks_is_named():
     """Features are settled again at each reconnection."""
     mosaic, lacking = np.zeros((1, 8, 8, 1), np.uint8), 'lacks the feature "badpixels bayer="'
     arguments = ("badpixels mask=@m bayer=1", gpuimg.Layout.of(mosaic), {"m": mosaic})
     with daemon_of("old") as daemon, daemon.connect(reconnect_ms=2000) as client:
-
-        def switch_to(version):
-            daemon.kill()
-            daemon.command[0] = path_of(version, "bin/gpuimgd")
-            daemon.start()
-
         with pytest.raises(gpuimg.Error, match=lacking):
             client.plan(*arguments)
-        switch_to("new")
+        switch(daemon, "new")
         client.plan(*arguments)
-        switch_to("old")
+        switch(daemon, "old")
         with pytest.raises(gpuimg.Error, match=lacking):
             client.status()
+
+
+def test_interleaved_outputs_are_refused_by_name_and_cost_only_their_job():
+    lacking = 'lacks the feature "interleaved outputs"'
+    frames = np.arange(2 * 4 * 4 * 2, dtype=np.uint8).reshape(2, 4, 4, 2)
+    batch = gpuimg.shared_array((2, 2, 4, 4), "u1")
+    planes = [batch[:, 0], batch[:, 1]]
+    with daemon_of("old") as daemon, gpuimg.Client(daemon.socket) as client:
+        plan = client.plan("{ channels 0 ; channels 1 }", frames)
+        with pytest.raises(gpuimg.Error, match=lacking):
+            plan.submit(frames, out=planes)
+        switch(daemon, "new")
+        plan.run(frames, out=planes)
+        assert np.array_equal(batch, frames.transpose(0, 3, 1, 2))
+
+        daemon.process.send_signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, daemon.process.pid, os.WSTOPPED)
+        refused = plan.submit(frames, out=planes)
+        switch(daemon, "old")
+        with pytest.raises(gpuimg.Error, match=lacking):
+            refused.result()
+        assert np.array_equal(plan.run(frames)[1], frames[..., 1])
 
 
 @pytest.mark.parametrize("daemon", VERSIONS)

@@ -1,28 +1,48 @@
 /* Fuzzes the text of layouts and chains, and runs the plans that come of them. */
-#include "client/lib/chain.h"
+#include "gpuimg_chain.h"
+#include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/recipe.h"
 #include "tests/fuzz/rig.h"
 
-/* Those strings are PROJ's to parse. fuzz_blueprint covers the programs that they become. */
-static bool has_text_arguments(const char *text)
+/* The piece of text that an operation's span names must by itself be that operation. */
+static void check_span(const char *text, const struct gpuimg_operation *op)
 {
-    struct chain *chain;
-    struct error error;
-    bool found = false;
-    chain_parse(text, &chain, &error);
-    for (uint32_t i = 0; chain && i < chain->op_count; i++)
-        for (int k = 0; k < OP_MAX_PARAMS; k++)
-            found |= chain->texts[i][k] != NULL;
-    chain_destroy(chain);
-    return found;
+    require(op->span.start + op->span.length <= strlen(text));
+    char *piece = strndup(text + op->span.start, op->span.length);
+    gpuimg_chain *alone;
+    require(gpuimg_chain_parse(piece, &alone) == GPUIMG_OK);
+    require(strcmp(gpuimg_chain_operation(alone, 0)->name, op->name) == 0);
+    require(!gpuimg_chain_operation(alone, 1));
+    gpuimg_chain_destroy(alone);
+    free(piece);
+}
+
+/* Those strings are PROJ's to parse. fuzz_blueprint covers the programs that they become. */
+static bool has_text_arguments(const struct gpuimg_operation *op)
+{
+    const struct gpuimg_argument *argument;
+    for (size_t i = 0; (argument = gpuimg_operation_argument_at(op, i)); i++)
+        if (argument->kind == GPUIMG_ARGUMENT_TEXT)
+            return true;
+    return false;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     char *recipe = strndup((const char *)data, size);
+    const char *text = recipe + strcspn(recipe, " ");
+    bool is_for_proj = false;
+    gpuimg_chain *chain;
+    gpuimg_chain_parse(text, &chain);
+    const struct gpuimg_operation *op;
+    for (size_t i = 0; (op = gpuimg_chain_operation(chain, i)); i++) {
+        check_span(text, op);
+        is_for_proj |= has_text_arguments(op);
+    }
+    gpuimg_chain_destroy(chain);
+
     size_t bytes = 0;
-    void *blueprint =
-        has_text_arguments(recipe + strcspn(recipe, " ")) ? NULL : recipe_blueprint(recipe, &bytes);
+    void *blueprint = is_for_proj ? NULL : recipe_blueprint(recipe, &bytes);
     if (blueprint)
         rig_try(blueprint, bytes);
     free(blueprint);

@@ -95,6 +95,19 @@ def test_rate_is_an_upper_bound(tool):
     assert report["frames_per_s"] <= 200.001
 
 
+def test_skipped_jobs_count_but_are_not_timed(tool):
+    report = bench(tool, "copy", "--jobs", 200, "--skip", 199)
+    assert (report["jobs"], report["errors"]) == (200, 0)
+    assert 0 < report["latency_us"]["p50"] == report["latency_us"]["max"]
+
+
+def test_a_run_that_ends_among_the_skipped_jobs_fails(tool):
+    command = ["bench", "copy", "--raw", "8x8:u8", "--rate", 10, "--seconds", 0.05, "--skip", 8]
+    with tool.start(*command) as process:
+        message = process.communicate()[1]
+    assert process.returncode == 1 and b"only 1 ran; raise --seconds" in message
+
+
 @pytest.mark.parametrize(("args", "depth"), [([], 1), (["--depth", 3], 3)])
 def test_pauses_take_time_but_are_not_latency(tool, args, depth):
     report = bench(tool, "copy", "--pause", "20,30.5", "--jobs", 6, "--clients", 2, *args)
@@ -111,6 +124,8 @@ def test_pauses_take_time_but_are_not_latency(tool, args, depth):
         (["--pause", "2,1"], "MAX takes a number from 2"),
         (["--pause", "-1,1"], "MIN takes a number from 0"),
         (["--pause", "0,1", "--rate", 5], "only one"),
+        (["--skip", 5, "--jobs", 5], "less than --jobs"),
+        (["--skip", -1], "--skip takes"),
         (["--sweep", "frames=1", "--sweep", "frames=2"], "given twice"),
     ],
 )

@@ -198,6 +198,19 @@ def test_failed_points_are_counted_and_explained(tool):
     assert "3 of 3 points failed" in err and "add xy=1" in err
 
 
+@pytest.mark.parametrize(
+    ("chain", "point", "advice"),
+    [
+        (f'{ALBERS} XY="1"', "-35,140", "drop the xy argument"),
+        (f"{ALBERS} xy=+1", "-35,140", "drop the xy argument"),
+        (f"{ALBERS} xy=1e-999", "140,-35", "add xy=1"),
+        ('proj "+proj=merc +title=crs"', "-35,140", "check the order of the columns"),
+    ],
+)
+def test_advice_on_failed_points_goes_by_the_chains_meaning(tool, chain, point, advice):
+    assert advice in convert(tool, f"{point}\n", chain=chain)[1]
+
+
 def test_punctuation_in_a_quoted_crs_leaves_the_other_columns(tool):
     wkt = (
         'GEOGCS["Here; there!",DATUM["D",SPHEROID["S",6378137,298.257223563]],'

@@ -9,7 +9,7 @@ from python_tools import run_script, script
 
 
 def examples(page):
-    text = (harness.ROOT / "docs" / page).read_text()
+    text = (harness.ROOT / "docs" / page).read_text("utf-8")
     return re.findall(r"^```python\n(.*?)^```$", text, re.DOTALL | re.MULTILINE)
 
 

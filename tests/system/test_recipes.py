@@ -15,7 +15,9 @@ import reduce_reference as reduce
 import resample_reference as resample
 
 MANUAL = Path(__file__).parents[2] / "docs/recipes.md"
-RECIPES = dict(re.findall(r"^## (.*?)\n.*?^```sh\n(.*?)^```", MANUAL.read_text(), re.M | re.S))
+RECIPES = dict(
+    re.findall(r"^## (.*?)\n.*?^```sh\n(.*?)^```", MANUAL.read_text("utf-8"), re.M | re.S)
+)
 MIB = 1 << 20
 TIMEOUT = 300
 

@@ -48,7 +48,7 @@ static void reference_accepts_only_its_own_result(void **state)
         {"copy", "abcdef"},       {"flip h", "cbafed"},
         {"flip v", "defabc"},     {"transpose", "adbecf"},
         {"rotate 90", "daebfc"},  {"rotate 180", "fedcba"},
-        {"rotate -90", "cfbead"}, {" ROTATE 450!flip v ", "fcebda"},
+        {"rotate -90", "cfbead"}, {" ROTATE deg=4.5e2!flip axis=\"V\" ", "fcebda"},
     };
     const size_t count = sizeof cases / sizeof *cases;
     for (size_t i = 0; i < count; i++) {

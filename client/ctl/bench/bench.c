@@ -32,6 +32,7 @@ enum {
     OPTION_STRIDE,
     OPTION_SECONDS,
     OPTION_JOBS,
+    OPTION_SKIP,
     OPTION_RATE,
     OPTION_PAUSE,
     OPTION_PRIORITY,
@@ -48,6 +49,7 @@ static const char help[] =
     "\n" CTL_RAW_HELP "      --clients N       how many processes (default 1)\n"
     "      --seconds S       how long to measure (default 3, unless --jobs is given)\n"
     "      --jobs N          stop after this many jobs from each client\n"
+    "      --skip N          leave each client's first N jobs out of the latencies\n"
     "      --depth JOBS      each client's unfinished jobs (default 4; 1 with --pause)\n"
     "      --frames PER_JOB  the frames in a job (default: the fewest possible)\n"
     "      --rate HZ         jobs a second from each client (default: no limit)\n"
@@ -70,6 +72,7 @@ static const struct option options[] = {
     {"stride", required_argument, NULL, OPTION_STRIDE},
     {"seconds", required_argument, NULL, OPTION_SECONDS},
     {"jobs", required_argument, NULL, OPTION_JOBS},
+    {"skip", required_argument, NULL, OPTION_SKIP},
     {"rate", required_argument, NULL, OPTION_RATE},
     {"pause", required_argument, NULL, OPTION_PAUSE},
     {"priority", required_argument, NULL, OPTION_PRIORITY},
@@ -198,6 +201,9 @@ static void read_options(int argc, char **argv, struct command *command)
         case OPTION_JOBS:
             bench->jobs = ctl_integer("--jobs", optarg, 1, INT64_MAX);
             break;
+        case OPTION_SKIP:
+            bench->skip = ctl_integer("--skip", optarg, 0, INT64_MAX);
+            break;
         case OPTION_RATE:
             bench->rate = ctl_number("--rate", optarg, LEAST_RATE, MOST_RATE);
             break;
@@ -225,6 +231,8 @@ static void read_options(int argc, char **argv, struct command *command)
         ctl_usage("bench needs one chain, in quotes, and --raw WxH:FORMAT");
     if (pauses && bench->rate > 0)
         ctl_usage("--rate and --pause both say when a job is due; give only one");
+    if (bench->jobs && bench->skip >= bench->jobs)
+        ctl_usage("--skip leaves no job to time; make it less than --jobs");
     if (!bench->depth)
         bench->depth = pauses ? 1 : DEFAULT_DEPTH;
     bench->layout = ctl_raw_layout(bench->raw, stride);

@@ -16,6 +16,7 @@ struct bench {
     uint64_t clients, depth;
     uint64_t frames;                  /* per job; 0 means the fewest that the chain takes */
     uint64_t jobs;                    /* per client; 0 means no limit */
+    uint64_t skip;                    /* each client's first jobs, left out of the latencies */
     double seconds;                   /* 0 means no limit */
     double rate;                      /* jobs a second per client; 0 means as fast as possible */
     uint64_t least_pause, most_pause; /* before each job, in nanoseconds */

@@ -259,7 +259,8 @@ static bool collect_one(struct load *load, struct lap *lap, int timeout_ms)
         problem_set(&outcome->problem, "job %" PRIu64 " completed out of order", completion.tag);
     if (!lap->measured)
         return true;
-    latency_add(&outcome->latency, lap->now - place->submitted);
+    if (index >= load->bench->skip)
+        latency_add(&outcome->latency, lap->now - place->submitted);
     outcome->jobs++;
     place->valid = true;
     keep_if_due(load, lap, place);
@@ -315,6 +316,10 @@ bool load_measure(struct load *load, uint64_t start)
     /* At a fixed rate, the last job has a whole period too. */
     const bool early = bench->rate > 0 && finished && lap.now < lap.due;
     load->outcome->elapsed = (early ? lap.due : lap.now) - start;
+    if (finished && !load->outcome->latency.count && !load->outcome->errors++)
+        problem_set(&load->outcome->problem,
+                    "--skip left no job to time, since only %" PRIu64 " ran; raise --seconds",
+                    lap.completed);
     return finished;
 }
 

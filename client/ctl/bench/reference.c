@@ -1,12 +1,11 @@
 /* Folds a chain of turns and mirrors into one walk over the input, and compares by that. */
 #include "client/ctl/bench/reference.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <strings.h>
+#include <math.h>
 
-enum { OPERATION_CAPACITY = 64, RIGHT_ANGLE = 90, TURNS = 4 };
+#include "client/ctl/chain.h"
+
+enum { RIGHT_ANGLE = 90, TURNS = 4 };
 
 static void flip_across(struct reference *walk)
 {
@@ -20,28 +19,32 @@ static void transpose(struct reference *walk)
                                walk->down,   walk->across, walk->pixel_bytes};
 }
 
-static bool apply(const char *operation, struct reference *walk)
+static bool rotate(const struct gpuimg_operation *op, struct reference *walk)
 {
-    char name[OPERATION_CAPACITY] = "", argument[OPERATION_CAPACITY] = "", more, *end;
-    const int words = sscanf(operation, "%63s %63s %c", name, argument, &more);
-    const long degrees = strtol(argument, &end, 10);
-    const bool flips = words == 2 && strcasecmp(name, "flip") == 0;
-    if (words == 1 && strcasecmp(name, "transpose") == 0) {
-        transpose(walk);
-    } else if (flips && strcasecmp(argument, "h") == 0) {
-        flip_across(walk);
-    } else if (flips && strcasecmp(argument, "v") == 0) {
+    const double degrees = fmod(chain_op_number(op, "deg"), TURNS * RIGHT_ANGLE);
+    if (fmod(degrees, RIGHT_ANGLE) != 0 || chain_op_number(op, "expand") == 0)
+        return false;
+    for (int turns = ((int)degrees / RIGHT_ANGLE + TURNS) % TURNS; turns > 0; turns--) {
         transpose(walk);
         flip_across(walk);
+    }
+    return true;
+}
+
+static bool apply(const struct gpuimg_operation *op, struct reference *walk)
+{
+    if (chain_op_is(op, "rotate"))
+        return rotate(op, walk);
+    if (chain_op_is(op, "transpose")) {
         transpose(walk);
-    } else if (words == 2 && strcasecmp(name, "rotate") == 0 && !*end &&
-               degrees % RIGHT_ANGLE == 0) {
-        for (long turns = (degrees / RIGHT_ANGLE % TURNS + TURNS) % TURNS; turns > 0; turns--) {
-            transpose(walk);
-            flip_across(walk);
-        }
+    } else if (chain_op_is(op, "flip") && chain_op_chose(op, "axis", "h")) {
+        flip_across(walk);
+    } else if (chain_op_is(op, "flip")) {
+        transpose(walk);
+        flip_across(walk);
+        transpose(walk);
     } else {
-        return words == 1 && strcasecmp(name, "copy") == 0;
+        return chain_op_is(op, "copy");
     }
     return true;
 }
@@ -56,16 +59,13 @@ bool reference_for(const char *chain, const struct gpuimg_layout *input,
                            .across = pixel,
                            .down = input->row_stride ? input->row_stride : input->width * pixel,
                            .pixel_bytes = pixel};
-    for (;; chain++) {
-        char operation[OPERATION_CAPACITY];
-        const size_t length = strcspn(chain, "!");
-        snprintf(operation, sizeof operation, "%.*s", (int)length, chain);
-        if (!pixel || length >= sizeof operation || !apply(operation, reference))
-            return false;
-        chain += length;
-        if (!*chain)
-            return true;
-    }
+    gpuimg_chain *parsed;
+    bool known = gpuimg_chain_parse(chain, &parsed) == GPUIMG_OK && pixel;
+    const struct gpuimg_operation *op;
+    for (size_t i = 0; known && (op = gpuimg_chain_operation(parsed, i)); i++)
+        known = !op->branch && apply(op, reference);
+    gpuimg_chain_destroy(parsed);
+    return known;
 }
 
 bool reference_matches(const struct reference *reference, const void *input, const void *output)

@@ -143,7 +143,10 @@ static bool pick_columns(struct sample *sample, const struct csv_record *row, st
     return true;
 }
 
-/* The first row that has all the names, or else the one with most words to complain of. */
+/*
+ * The header is the first row that has all the names in --columns. If none has, the error shows the
+ * row with the most words.
+ */
 static int find_named_header(struct sample *sample, struct problem *problem)
 {
     struct span name;
@@ -317,7 +320,10 @@ static int find_columns(struct sample *sample, struct problem *problem)
     return check_frame(sample, problem);
 }
 
-/* Points out what else the top of the data may mean, where a refusal would hit good files too. */
+/*
+ * Prints a note where the first rows could be read in another way. These are no errors, since
+ * correct files can look the same.
+ */
 static void note_doubts(const struct sample *sample, struct csv_reader *csv)
 {
     struct csv_dialect *dialect = &csv->dialect;
@@ -330,7 +336,10 @@ static void note_doubts(const struct sample *sample, struct csv_reader *csv)
         csv_is_one_of(csv_value(header + 1, dialect->columns[0]), "-"))
         csv_note(csv, header + 1,
                  " has a dash, which reads as NaN; if it gives units, start it with #");
-    /* Under a title, "" is space; under a name, a row. A name is seldom several words. */
+    /*
+     * A line with only "" is spacing if it follows a title, but an empty row if it follows a
+     * column's name. A first line of several words is taken as a title.
+     */
     if (header && header->count == 1 && blank && data < sample->end &&
         data->line > header->next_line && header->whole.text[header->whole.length] == '"') {
         csv_note(csv, header, " is taken as a title, with empty rows as space; nan keeps a row");

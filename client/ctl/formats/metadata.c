@@ -66,7 +66,9 @@ bool axes_fit(struct axes *axes, const uint64_t *places, uint64_t frames)
     struct axes fitted = *axes;
     uint64_t step = 1; /* frames from one coordinate of this axis to the next */
     for (unsigned axis = axes->count; axis-- > 0;) {
-        /* The frames before a slower axis first moves on show this one's coordinates. */
+        /*
+         * This axis's length is the number of steps that it takes before any slower axis advances.
+         */
         const uint64_t span = axes_span(axes, axis), block = place_of(places, 0) / span;
         uint64_t length = 1;
         while (length * step < frames && place_of(places, length * step) / span == block)

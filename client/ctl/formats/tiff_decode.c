@@ -4,7 +4,9 @@
 
 #include "client/ctl/formats/tiff_page.h"
 
-/* A tile may overhang a small page, but one far larger than both this and the page is a lie. */
+/*
+ * A tile may overhang a small page. One far larger than both this and the page means a bad header.
+ */
 enum { PLAUSIBLE_TILE_BYTES = 64 << 20 };
 
 /* A strip or tile, cut to the page. */

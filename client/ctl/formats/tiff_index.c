@@ -136,7 +136,10 @@ static int list_entries(struct tiff_index *index, struct problem *problem)
                                 ? "--salvage reads the pages before it"
                                 : "get it again");
         if (found != TIFF_FOUND) {
-            /* Samples may come before their directory. Are any there that lack one? */
+            /*
+             * Samples may come before their directory, so data after the last page means a cut
+             * file.
+             */
             index->dangling = offset;
             index->cut = offset > end + ALIGNMENT_BYTES && tags->file_bytes > end + 1;
             break;

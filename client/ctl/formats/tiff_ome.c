@@ -13,7 +13,7 @@
 
 enum { NAME_CAPACITY = 256, MAX_DEPTH = 256 };
 
-/* Tells a file of a set. */
+/* What identifies one file of an OME-TIFF set. */
 struct identity {
     char uuid[NAME_CAPACITY], name[NAME_CAPACITY];
 };

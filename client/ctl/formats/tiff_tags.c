@@ -74,7 +74,9 @@ enum tiff_found tiff_tags_read(struct tiff_tags *tags, uint64_t offset)
         if (tags->count < TIFF_MAX_FIELDS)
             tags->fields[tags->count++] = field;
     }
-    /* A pointer that is cut off leads past the end, like one to a directory that is. */
+    /*
+     * If the file ends inside the pointer to the next directory, treat that directory as cut off.
+     */
     tags->next = number_at(tags, at, word, tags->file_bytes);
     /* libtiff would load each of many fields that share the same bytes. */
     return held / 4 > tags->file_bytes ? TIFF_NONSENSE : TIFF_FOUND;

@@ -29,7 +29,7 @@ struct tiff_output {
     void *differences[MAX_THREADS];
 };
 
-/* They gain little in wider samples. */
+/* Storing differences between neighbours hardly helps to compress samples of over 16 bits. */
 bool tiff_takes_differences(const struct writer *writer)
 {
     return writer->options.compress && writer->options.differences &&

@@ -6,9 +6,6 @@
 
 #include "client/ctl/ctl.h"
 #include "client/ctl/formats/samples.h"
-#include "proto/ops/pixel.h"
-#include "proto/ops/ultrasound.h"
-#include "proto/ops/visibility.h"
 
 /* After these, a map or a list of walls still has the values that its file has. */
 #define KEEPING_VALUES "copy|crop|flip|transpose|rotate|channels|gray"
@@ -21,17 +18,18 @@ enum { FINE_SCALE = 10 };
 
 /* ---- beamform ---- */
 
-/* The shape of the frames that reach `last`, which only a plan of the steps before it knows. */
-static bool find_input(const struct task *task, unsigned output, const struct inspected_op *last,
-                       struct gpuimg_layout *layout)
+/* The shape of the frames that reach `last`, which only a plan of the operations before it knows.
+ */
+static bool find_input(const struct task *task, unsigned output,
+                       const struct gpuimg_operation *last, struct gpuimg_layout *layout)
 {
     char *text = NULL;
     size_t length;
     FILE *stream = open_memstream(&text, &length);
     const struct chain *chain = &task->request->chain;
-    for (const struct inspected_op *op = NULL;
+    for (const struct gpuimg_operation *op = NULL;
          stream && (op = chain_next(chain, output, op)) != last;)
-        fprintf(stream, "%.*s ! ", op->length, op->text);
+        fprintf(stream, "%.*s ! ", (int)op->span.length, chain->text + op->span.start);
     gpuimg_plan *plan = NULL;
     if (stream && (fputs("copy", stream), fclose(stream) == 0))
         gpuimg_plan_create(task->session->client, text, &task->session->planned, chain->tables,
@@ -42,48 +40,69 @@ static bool find_input(const struct task *task, unsigned output, const struct in
     return found;
 }
 
-/* Whether an echo from (x, z) may reach an element of its aperture between two times. */
-static bool is_recorded(const struct op_call *call, double x, double z, double half_array,
-                        double begin, double end)
+/* The list in x= and in z=. */
+enum { AXIS_FIRST, AXIS_STEP, AXIS_COUNT };
+
+/* The echoes that `beamform` is given: how they were made, and the times that they cover. */
+struct record {
+    double c, fnumber, half_array, begin, end;
+    const struct gpuimg_argument *angles, *delays;
+};
+
+static double delay_of(const struct record *record, size_t wave)
 {
-    const double fnumber = op_real(call, BEAMFORM_FNUMBER), c = op_real(call, BEAMFORM_C);
-    const double reach = fnumber > 0 ? z / (2 * fnumber) : INFINITY;
-    const double nearest = fmax(fabs(x) - half_array, 0),
-                 farthest = fmin(fabs(x) + half_array, reach);
-    const struct op_arg angles = call->args[BEAMFORM_ANGLES], delays = call->args[BEAMFORM_DELAY];
-    for (size_t i = 0; nearest <= farthest && (i == 0 || i < angles.count); i++) {
-        const double angle = angles.count ? angles.values[i] * M_PI / 180 : 0;
-        const double sent = (x * sin(angle) + z * cos(angle)) / c +
-                            (delays.count > 1 ? delays.values[i] : op_real(call, BEAMFORM_DELAY));
-        if (sent + hypot(nearest, z) / c <= end && sent + hypot(farthest, z) / c >= begin)
+    const struct gpuimg_argument *delays = record->delays;
+    return delays->count ? delays->numbers[wave < delays->count ? wave : 0] : 0;
+}
+
+/* Whether an echo from (x, z) may reach an element of its aperture within the record. */
+static bool is_recorded(const struct record *record, double x, double z)
+{
+    const double c = record->c, reach = record->fnumber > 0 ? z / (2 * record->fnumber) : INFINITY;
+    const double nearest = fmax(fabs(x) - record->half_array, 0),
+                 farthest = fmin(fabs(x) + record->half_array, reach);
+    const struct gpuimg_argument *angles = record->angles;
+    for (size_t i = 0; nearest <= farthest && (i == 0 || i < angles->count); i++) {
+        const double angle = angles->count ? angles->numbers[i] * M_PI / 180 : 0;
+        const double sent = (x * sin(angle) + z * cos(angle)) / c + delay_of(record, i);
+        if (sent + hypot(nearest, z) / c <= record->end &&
+            sent + hypot(farthest, z) / c >= record->begin)
             return true;
     }
     return false;
 }
 
-static void advise_on_grid(const struct task *task, unsigned output, const struct inspected_op *op)
+static void advise_on_grid(const struct task *task, unsigned output,
+                           const struct gpuimg_operation *op)
 {
     struct gpuimg_layout in = {.size = sizeof in};
     if (!find_input(task, output, op, &in))
         return;
-    const struct op_call *call = &op->call;
-    const double *x = call->args[BEAMFORM_X].values, *z = call->args[BEAMFORM_Z].values;
-    const double begin = op_real(call, BEAMFORM_T0);
-    const double end = begin + (double)(in.width - 1) / op_real(call, BEAMFORM_FS);
-    const double half_array = (double)(in.height - 1) / 2 * op_real(call, BEAMFORM_PITCH);
+    const struct record record = {
+        .c = chain_op_number(op, "c"),
+        .fnumber = chain_op_number(op, "fnumber"),
+        .half_array = (double)(in.height - 1) / 2 * chain_op_number(op, "pitch"),
+        .begin = chain_op_number(op, "t0"),
+        .end = chain_op_number(op, "t0") + (double)(in.width - 1) / chain_op_number(op, "fs"),
+        .angles = gpuimg_operation_argument(op, "angles"),
+        .delays = gpuimg_operation_argument(op, "delay"),
+    };
+    const double *x = gpuimg_operation_argument(op, "x")->numbers;
+    const double *z = gpuimg_operation_argument(op, "z")->numbers;
     for (int64_t row = 0; row < (int64_t)z[AXIS_COUNT]; row++) {
         for (int64_t column = 0; column < (int64_t)x[AXIS_COUNT]; column++) {
-            if (is_recorded(call, x[AXIS_FIRST] + (double)column * x[AXIS_STEP],
-                            z[AXIS_FIRST] + (double)row * z[AXIS_STEP], half_array, begin, end))
+            if (is_recorded(&record, x[AXIS_FIRST] + (double)column * x[AXIS_STEP],
+                            z[AXIS_FIRST] + (double)row * z[AXIS_STEP]))
                 return;
         }
     }
-    const double half_c = op_real(call, BEAMFORM_C) / 2, delay = op_real(call, BEAMFORM_DELAY);
+    const double half_c = record.c / 2, delay = delay_of(&record, 0);
     ctl_note(
         "%s: beamform's grid lies wholly outside the record, so the image is empty; the record "
         "covers z from %.3g to %.3g and x from %.3g to %.3g; give lengths in metres, times in "
         "seconds and fs in Hz, and a row for each element",
-        task->name, (begin - delay) * half_c, (end - delay) * half_c, -half_array, half_array);
+        task->name, (record.begin - delay) * half_c, (record.end - delay) * half_c,
+        -record.half_array, record.half_array);
 }
 
 int advise_on_plan(const struct task *task, struct problem *problem)
@@ -92,7 +111,7 @@ int advise_on_plan(const struct task *task, struct problem *problem)
     for (unsigned output = 0; output < chain->outputs; output++) {
         if (advise_on_point_plan(task, output, problem))
             return -1;
-        for (const struct inspected_op *op = NULL; (op = chain_next(chain, output, op));) {
+        for (const struct gpuimg_operation *op = NULL; (op = chain_next(chain, output, op));) {
             if (chain_op_is(op, "beamform"))
                 advise_on_grid(task, output, op);
         }
@@ -130,7 +149,10 @@ static double sample_at(const struct samples *all, uint64_t index)
                         all->layout->type, index % all->per_row);
 }
 
-/* A picture may have any shade; a map from ROS has more of this one than of all that ROS lacks. */
+/*
+ * The input counts as a map from ROS if it has more pixels of ROS's shade for "unknown" than of all
+ * the shades that ROS never writes.
+ */
 static void advise_on_map(const struct task *task, const struct samples *all, double open)
 {
     uint64_t unknown = 0, foreign = 0;
@@ -147,12 +169,15 @@ static void advise_on_map(const struct task *task, const struct samples *all, do
 }
 
 static void advise_on_walls(const struct task *task, const struct samples *all,
-                            const struct op_call *convert, const double size[2])
+                            const struct gpuimg_operation *convert,
+                            const struct gpuimg_argument *walls)
 {
-    const double scale = op_real(convert, CONVERT_SCALE), offset = op_real(convert, CONVERT_OFFSET);
+    const double *size = walls->numbers;
+    const double scale = chain_op_number(convert, "scale"),
+                 offset = chain_op_number(convert, "offset");
     const double negligible = 1e-3; /* of a point's spacing; above the error of f32 */
     const double factor =
-        fmin(FINE_SCALE, floor((VISIBILITY_MAX_SIDE - 1) / fmax(fmax(size[0], size[1]) - 1, 1)));
+        fmin(FINE_SCALE, floor((walls->most - 1) / fmax(fmax(size[0], size[1]) - 1, 1)));
     bool rounded = false;
     for (uint64_t i = 0; fabs(scale) < FINE_SCALE && factor > 1 && !rounded && i < all->count; i++)
         rounded = fabs(remainder(sample_at(all, i) * scale + offset, 1)) > negligible;
@@ -170,7 +195,7 @@ static void advise_on_walls(const struct task *task, const struct samples *all,
 static void advise_on_visibility(const struct task *task, unsigned output,
                                  const struct batch *batch)
 {
-    const struct inspected_op *op = NULL, *convert = NULL;
+    const struct gpuimg_operation *op = NULL, *convert = NULL;
     while ((op = chain_next(&task->request->chain, output, op)) && !chain_op_is(op, "visibility")) {
         if (!convert && chain_op_is(op, "convert"))
             convert = op;
@@ -180,11 +205,11 @@ static void advise_on_visibility(const struct task *task, unsigned output,
     if (!op)
         return;
     const struct samples all = samples_of(task, batch);
-    const double *walls = op->call.args[VISIBILITY_WALLS].values;
-    if (!op_given(&op->call, VISIBILITY_WALLS) && !convert)
-        advise_on_map(task, &all, op_real(&op->call, VISIBILITY_OPEN));
-    else if (op_given(&op->call, VISIBILITY_WALLS) && convert)
-        advise_on_walls(task, &all, &convert->call, walls);
+    const struct gpuimg_argument *walls = gpuimg_operation_argument(op, "walls");
+    if (!walls->count && !convert)
+        advise_on_map(task, &all, chain_op_number(op, "open"));
+    else if (walls->count && convert)
+        advise_on_walls(task, &all, convert, walls);
 }
 
 void advise_on_batch(const struct task *task, const struct batch *batch)

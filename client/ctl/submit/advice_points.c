@@ -5,28 +5,35 @@
 #include "client/ctl/ctl.h"
 #include "client/ctl/submit/advice.h"
 #include "client/ctl/submit/tally.h"
-#include "proto/ops/geo.h"
 
 /* What the input's rows go through, as points, on their way to an output. */
 struct route {
-    const struct inspected_op *first, *last; /* NULL if they are not points */
-    const struct inspected_op *geocentric;   /* one that needs X, Y and Z */
-    const struct inspected_op *vertical;     /* one that should change the heights */
-    bool whole;                              /* no other kind of operation follows */
+    const struct gpuimg_operation *first, *last; /* NULL if they are not points */
+    const struct gpuimg_operation *geocentric;   /* one that needs X, Y and Z */
+    const struct gpuimg_operation *vertical;     /* one that should change the heights */
+    bool whole;                                  /* no other kind of operation follows */
 };
+
+static const struct gpuimg_coordinates *coordinates(const struct task *task,
+                                                    const struct gpuimg_operation *op)
+{
+    return &task->request->chain.coordinates[op->index];
+}
 
 static struct route route_to(const struct task *task, unsigned output)
 {
     struct route route = {0};
-    const struct inspected_op *op = NULL;
+    const struct gpuimg_operation *op = NULL;
     while ((op = chain_next(&task->request->chain, output, op)) &&
            chain_op_is(op, "crs|proj|convert|copy")) {
         if (!chain_op_is(op, "crs|proj"))
             continue;
         route.first = route.first ? route.first : op;
         route.last = op;
-        route.geocentric = op->points.source.geocentric ? op : route.geocentric;
-        route.vertical = op->points.heights != HEIGHTS_ALIKE ? op : route.vertical;
+        if (coordinates(task, op)->source & GPUIMG_AXES_GEOCENTRIC)
+            route.geocentric = op;
+        if (coordinates(task, op)->heights != GPUIMG_HEIGHTS_ALIKE)
+            route.vertical = op;
     }
     route.whole = !op;
     return route;
@@ -34,10 +41,10 @@ static struct route route_to(const struct task *task, unsigned output)
 
 /* ---- Heights ---- */
 
-static void note_height(const struct task *task, const struct inspected_op *op)
+static void note_height(const struct task *task, const struct gpuimg_operation *op)
 {
     ctl_note("%s: heights are not converted, since %s", task->name,
-             op->points.heights == HEIGHTS_NEED_3D
+             coordinates(task, op)->heights == GPUIMG_HEIGHTS_NEED_3D
                  ? "one of the CRSs has no height axis; name a 3-D or compound one, such as "
                    "EPSG:4979 in place of EPSG:4326"
                  : "that needs a geoid or other grid, and grids are not supported; convert them "
@@ -52,11 +59,12 @@ int advise_on_point_plan(const struct task *task, unsigned output, struct proble
         return complain(problem,
                         "%s takes geocentric points, so it needs z as well as x and y; give all "
                         "three columns, with --columns X,Y,Z if there are others",
-                        route.geocentric->call.spec->name);
-    if (route.last && route.last->points.target.geocentric && !has_z)
+                        route.geocentric->name);
+    if (route.last && coordinates(task, route.last)->target & GPUIMG_AXES_GEOCENTRIC && !has_z)
         ctl_note("%s: the results are geocentric, but lack z; add a column of heights to the input",
                  task->name);
-    if (route.vertical && route.vertical->points.heights == HEIGHTS_NEED_GRID && has_z)
+    if (route.vertical && coordinates(task, route.vertical)->heights == GPUIMG_HEIGHTS_NEED_GRID &&
+        has_z)
         note_height(task, route.vertical);
     return 0;
 }
@@ -96,65 +104,68 @@ static bool has_word(struct span name, const char *words)
 }
 
 /*
- * The order that two names spell, if they say anything about these axes. A result is not held to
- * the names of another kind of coordinate: nobody takes metres under "lat" for a latitude.
+ * The flag of the order that two names spell, or 0 if they say nothing about these axes. A result
+ * is not held to the names of another kind of coordinate: nobody takes metres under "lat" for a
+ * latitude.
  */
-static enum axis_order named_order(const struct span names[2], const struct point_axes *axes,
-                                   bool result)
+static uint32_t named_order(const struct span names[2], uint32_t axes, bool result)
 {
+    const bool angles = axes & GPUIMG_AXES_ANGLES;
     const struct {
         const char *east, *north;
         bool applies;
     } pairs[] = {
-        {CSV_LONGITUDES, CSV_LATITUDES, !result || axes->angles},
+        {CSV_LONGITUDES, CSV_LATITUDES, !result || angles},
         {CSV_EASTINGS "|eastings|ost|rechtswert", CSV_NORTHINGS "|northings|nord|hochwert",
-         !result || !axes->angles},
-        {"x", "y", !axes->x_is_north},
+         !result || !angles},
+        {"x", "y", !(axes & GPUIMG_AXES_X_IS_NORTH)},
     };
     for (size_t i = 0; i < sizeof pairs / sizeof *pairs; i++) {
         for (int east = 0; east < 2; east++) {
             if (has_word(names[east], pairs[i].east) && has_word(names[!east], pairs[i].north))
-                return !pairs[i].applies ? ORDER_UNKNOWN
-                       : east            ? ORDER_NORTH_FIRST
-                                         : ORDER_EAST_FIRST;
+                return !pairs[i].applies ? 0
+                       : east            ? GPUIMG_AXES_NORTH_FIRST
+                                         : GPUIMG_AXES_EAST_FIRST;
         }
     }
-    return ORDER_UNKNOWN;
+    return 0;
 }
 
-static bool contradicts(const struct span names[2], const struct point_axes *axes, bool result)
+static bool contradicts(const struct span names[2], uint32_t axes, bool result)
 {
-    const enum axis_order named = named_order(names, axes, result);
-    return named != ORDER_UNKNOWN && axes->order != ORDER_UNKNOWN && named != axes->order;
+    const uint32_t named = named_order(names, axes, result);
+    const uint32_t order = axes & (GPUIMG_AXES_EAST_FIRST | GPUIMG_AXES_NORTH_FIRST);
+    return named && order && named != order;
 }
 
-static const char *first_axis(const struct point_axes *axes)
+static const char *first_axis(uint32_t axes)
 {
-    if (axes->order == ORDER_EAST_FIRST)
-        return axes->angles ? "longitude" : "easting";
-    return axes->angles ? "latitude" : "northing";
+    if (axes & GPUIMG_AXES_EAST_FIRST)
+        return axes & GPUIMG_AXES_ANGLES ? "longitude" : "easting";
+    return axes & GPUIMG_AXES_ANGLES ? "latitude" : "northing";
 }
 
 /* The change of xy= that turns these axes round, or NULL. */
-static const char *xy_cure(const struct inspected_op *op, const struct point_axes *axes)
+static const char *xy_cure(const struct gpuimg_operation *op, uint32_t axes)
 {
-    if (axes->other_order == ORDER_UNKNOWN || axes->other_order == axes->order)
+    if (!(axes & GPUIMG_AXES_XY_SWAPS))
         return NULL;
-    return op_integer(&op->call, CRS_XY) ? "drop xy=1" : "add xy=1";
+    return chain_op_number(op, "xy") != 0 ? "drop xy=1" : "add xy=1";
 }
 
 static void advise_on_axes(const struct task *task, unsigned output, const struct route *route,
                            const struct span names[2])
 {
-    const struct point_axes *in = &route->first->points.source, *out = &route->last->points.target;
+    const uint32_t in = coordinates(task, route->first)->source;
+    const uint32_t out = coordinates(task, route->last)->target;
     const char *cure = xy_cure(route->first, in);
     if (contradicts(names, in, false)) {
         ctl_note("%s: the header has '%.*s' first, but %s takes the %s first; %s%sgive --columns "
                  "'%.*s,%.*s'",
-                 task->name, CSV_SHOWN(names[0]), route->first->call.spec->name, first_axis(in),
+                 task->name, CSV_SHOWN(names[0]), route->first->name, first_axis(in),
                  cure ? cure : "", cure ? ", or " : "", CSV_SHOWN(names[1]), CSV_SHOWN(names[0]));
-    } else if (route->whole && task->outputs[output].writer.encoder->delimiter && !in->geocentric &&
-               contradicts(names, out, true)) {
+    } else if (route->whole && task->outputs[output].writer.encoder->delimiter &&
+               !(in & GPUIMG_AXES_GEOCENTRIC) && contradicts(names, out, true)) {
         /* Where xy= turns the input's axes too, the columns have to follow. */
         const bool both = route->first == route->last && cure;
         cure = xy_cure(route->last, out);

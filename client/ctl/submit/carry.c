@@ -6,9 +6,6 @@
 #include <sys/stat.h>
 
 #include "client/ctl/ctl.h"
-#include "proto/ops/orient.h"
-#include "proto/ops/reduce.h"
-#include "proto/ops/resample.h"
 
 /* A result of these is no picture of the input, so nobody expects it to have its pixel size. */
 #define NOT_PICTURES "stats|histogram|beamform|visibility|crs|proj"
@@ -36,9 +33,9 @@ static void set_size(struct geometry *geometry, double width, double height)
     geometry->height = height;
 }
 
-static void follow_rotation(struct geometry *geometry, const struct op_call *call)
+static void follow_rotation(struct geometry *geometry, const struct gpuimg_operation *op)
 {
-    const double degrees = fmod(op_real(call, ROTATE_DEGREES), 360), slack = 1e-6;
+    const double degrees = fmod(chain_op_number(op, "deg"), 360), slack = 1e-6;
     double cosine = cos(degrees * M_PI / 180), sine = sin(degrees * M_PI / 180);
     if (fmod(degrees, 90) == 0) {
         cosine = round(cosine);
@@ -46,50 +43,48 @@ static void follow_rotation(struct geometry *geometry, const struct op_call *cal
     }
     step_back(geometry, cosine, sine, -sine, cosine);
     const double width = geometry->width, height = geometry->height;
-    if (op_integer(call, ROTATE_EXPAND))
+    if (chain_op_number(op, "expand") != 0)
         set_size(geometry, ceil(width * fabs(cosine) + height * fabs(sine) - slack),
                  ceil(height * fabs(cosine) + width * fabs(sine) - slack));
 }
 
-static void follow_affine(struct geometry *geometry, const struct op_call *call)
+static void follow_affine(struct geometry *geometry, const struct gpuimg_operation *op)
 {
-    const double a = op_real(call, 0), b = op_real(call, 1), c = op_real(call, 3),
-                 d = op_real(call, 4);
-    const double area = a * d - b * c;
-    if (op_integer(call, AFFINE_ENTRIES + MATRIX_INVERSE))
-        step_back(geometry, a, b, c, d);
+    const double a = chain_op_number(op, "a"), b = chain_op_number(op, "b");
+    const double d = chain_op_number(op, "d"), e = chain_op_number(op, "e");
+    const double area = a * e - b * d;
+    if (chain_op_number(op, "inverse") != 0)
+        step_back(geometry, a, b, d, e);
     else
-        step_back(geometry, d / area, -b / area, -c / area, a / area);
-    const struct op_arg *size = &call->args[AFFINE_ENTRIES + MATRIX_SIZE];
+        step_back(geometry, e / area, -b / area, -d / area, a / area);
+    const struct gpuimg_argument *size = gpuimg_operation_argument(op, "size");
     if (size->count)
-        set_size(geometry, size->values[0], size->values[1]);
+        set_size(geometry, size->numbers[0], size->numbers[1]);
 }
 
-static void follow(struct geometry *geometry, const struct inspected_op *op)
+static void follow(struct geometry *geometry, const struct gpuimg_operation *op)
 {
-    const struct op_call *call = &op->call;
     if (chain_op_is(op, "rotate")) {
-        follow_rotation(geometry, call);
+        follow_rotation(geometry, op);
     } else if (chain_op_is(op, "affine")) {
-        follow_affine(geometry, call);
+        follow_affine(geometry, op);
     } else if (chain_op_is(op, "transpose")) {
         step_back(geometry, 0, 1, 1, 0);
         set_size(geometry, geometry->height, geometry->width);
     } else if (chain_op_is(op, "crop")) {
-        set_size(geometry, op_real(call, CROP_WIDTH), op_real(call, CROP_HEIGHT));
+        set_size(geometry, chain_op_number(op, "w"), chain_op_number(op, "h"));
     } else if (chain_op_is(op, "resize")) {
-        const double width = op_real(call, RESIZE_WIDTH), height = op_real(call, RESIZE_HEIGHT);
+        const double width = chain_op_number(op, "w"), height = chain_op_number(op, "h");
         step_back(geometry, geometry->width / width, 0, 0, geometry->height / height);
         set_size(geometry, width, height);
     } else if (chain_op_is(op, "bin")) {
-        const double across = op_real(call, BIN_WIDTH);
-        const double down = op_given(call, BIN_HEIGHT) ? op_real(call, BIN_HEIGHT) : across;
+        const double across = chain_op_number(op, "n");
+        const double down = isnan(chain_op_number(op, "m")) ? across : chain_op_number(op, "m");
         step_back(geometry, across, 0, 0, down);
         set_size(geometry, floor(geometry->width / across), floor(geometry->height / down));
     } else if (chain_op_is(op, "project")) {
-        const int64_t axis = op_integer(call, PROJECT_AXIS);
-        set_size(geometry, axis == PROJECT_X ? 1 : geometry->width,
-                 axis == PROJECT_Y ? 1 : geometry->height);
+        set_size(geometry, chain_op_chose(op, "axis", "x") ? 1 : geometry->width,
+                 chain_op_chose(op, "axis", "y") ? 1 : geometry->height);
     } else if (chain_op_is(op, "perspective|remap")) {
         geometry->warped = true;
     }
@@ -101,9 +96,12 @@ static void carry_pixel_size(const struct task *task, unsigned output, const str
     const struct chain *chain = &task->request->chain;
     struct geometry geometry = {
         reader->layout.width, reader->layout.height, {{1, 0}, {0, 1}}, false};
-    for (const struct inspected_op *op = NULL; (op = chain_next(chain, output, op));)
+    for (const struct gpuimg_operation *op = NULL; (op = chain_next(chain, output, op));)
         follow(&geometry, op);
-    /* An operation that is not followed above shows itself by changing the size. */
+    /*
+     * If the output's size is not the one that follow() worked out, some operation that it does not
+     * know has changed the geometry, and so the pixel size is unknown.
+     */
     const bool is_picture = !chain_output_has(chain, output, NOT_PICTURES);
     const bool known = is_picture && !geometry.warped &&
                        geometry.width == (double)writer->layout.width &&

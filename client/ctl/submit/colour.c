@@ -8,21 +8,11 @@
 
 #include "client/ctl/ctl.h"
 #include "client/ctl/submit/submit.h"
-#include "proto/ops/pixel.h"
-
-static bool chain_has(const struct chain *chain, const char *names)
-{
-    for (unsigned output = 0; output < chain->outputs; output++) {
-        if (chain_output_has(chain, output, names))
-            return true;
-    }
-    return false;
-}
 
 /* Whether `gray` has not yet made one channel of the input's when this operation begins. */
-static bool sees_input_colours(const struct chain *chain, const struct inspected_op *op)
+static bool sees_input_colours(const struct chain *chain, const struct gpuimg_operation *op)
 {
-    const struct inspected_op *earlier = NULL;
+    const struct gpuimg_operation *earlier = NULL;
     while ((earlier = chain_next(chain, op->branch ? op->branch - 1 : 0, earlier)) != op) {
         if (chain_op_is(earlier, "gray"))
             return false;
@@ -41,12 +31,13 @@ int colour_prepare(struct request *request, const char *raw, struct problem *pro
     if (!text)
         return complain_of_memory(problem);
     const char *rest = chain->text;
-    for (const struct inspected_op *op = chain->steps.ops;
-         op < chain->steps.ops + chain->steps.count; op++) {
+    const struct gpuimg_operation *op;
+    for (size_t i = 0; (op = gpuimg_chain_operation(chain->parsed, i)); i++) {
         if (!chain_op_is(op, "gray") || !sees_input_colours(chain, op))
             continue;
-        fprintf(text, "%.*schannels 2,1,0 ! ", (int)(op->text - rest), rest);
-        rest = op->text;
+        const char *gray = chain->text + op->span.start;
+        fprintf(text, "%.*schannels 2,1,0 ! ", (int)(gray - rest), rest);
+        rest = gray;
     }
     fputs(rest, text);
     if (fclose(text))
@@ -58,13 +49,15 @@ int colour_prepare(struct request *request, const char *raw, struct problem *pro
 void colour_advise_on_tables(const struct request *request)
 {
     const struct chain *chain = &request->chain;
-    for (uint32_t i = 0; request->bgr && i < chain->steps.count; i++) {
-        const struct inspected_op *op = &chain->steps.ops[i];
+    const struct gpuimg_operation *op;
+    for (size_t i = 0; request->bgr && (op = gpuimg_chain_operation(chain->parsed, i)); i++) {
         if (!chain_op_is(op, "flatfield") || !sees_input_colours(chain, op))
             continue;
-        for (int param = FLATFIELD_DARK; param <= FLATFIELD_FLAT; param++) {
-            const struct gpuimg_table *table = &chain->tables[op_integer(&op->call, param)];
-            if (op_given(&op->call, param) && table->layout->channels >= 3 &&
+        const struct gpuimg_argument *argument;
+        for (size_t k = 0; (argument = gpuimg_operation_argument_at(op, k)); k++) {
+            const struct gpuimg_table *table =
+                argument->kind == GPUIMG_ARGUMENT_TABLE ? chain_table(chain, argument->text) : NULL;
+            if (table && table->layout->channels >= 3 &&
                 encoder_named(extension_of(table->name)) != &npy_encoder)
                 ctl_note("@%s is a picture, in RGB order, but the frames are BGR; make the table "
                          "as .npy, which keeps their order",

@@ -58,7 +58,10 @@ static unsigned describe_outputs(struct frames *frames, struct pipeline *pipelin
         writer->stack = frames->reader->stack && group == 1;
         writer->options = task->request->write;
         writer->options.threads = task->session->threads;
-        /* ImageJ 1.53 misreads deflated differences without a word, so measurements get none. */
+        /*
+         * ImageJ 1.53 silently misreads deflated TIFF that stores differences between neighbours.
+         * So only ordinary pictures are stored that way, never measurements.
+         */
         writer->options.differences = encoder_named(task->decoder->extension)->picture &&
                                       frames->reader->metadata.dialect == DIALECT_NONE;
         carry_metadata(task, i, frames->reader, &frames->grouping);

@@ -8,7 +8,7 @@
 #include "client/ctl/submit/submit.h"
 
 struct claim {
-    char *path; /* with its links and dots resolved */
+    char *path; /* with its symbolic links and dots resolved */
     const char *input;
 };
 

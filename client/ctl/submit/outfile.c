@@ -56,18 +56,18 @@ static int folder_length(const char *path)
 int outfile_resolve(const char *path, char target[PATH_MAX], struct problem *problem)
 {
     size_t kept = 0;
-    char link[PATH_MAX];
+    char contents[PATH_MAX];
     for (int links = 0; links < MAX_LINKS; links++) {
         if (snprintf(target + kept, PATH_MAX - kept, "%s", path) >= (int)(PATH_MAX - kept)) {
             errno = ENAMETOOLONG;
             return refuse_creation(problem);
         }
-        const ssize_t length = readlink(target, link, sizeof link - 1);
+        const ssize_t length = readlink(target, contents, sizeof contents - 1);
         if (length < 0)
             return errno == ENAMETOOLONG ? refuse_creation(problem) : 0;
-        link[length] = '\0';
-        path = link;
-        kept = link[0] == '/' ? 0 : folder_length(target);
+        contents[length] = '\0';
+        path = contents;
+        kept = contents[0] == '/' ? 0 : folder_length(target);
     }
     errno = ELOOP;
     return refuse_creation(problem);
@@ -171,7 +171,9 @@ int outfile_seal(struct outfile *out, struct problem *problem)
         return write_failed(problem);
     if (out->behind_spool)
         return empty_spool(out, problem);
-    /* So that a power cut cannot leave neither the old contents nor the new. */
+    /*
+     * Sync before replacing a file, so that after a power cut it has the old contents or the new.
+     */
     if (out->replaces && fdatasync(fileno(out->file)))
         return write_failed(problem);
     if (out->target[0] && !out->staging[0]) {

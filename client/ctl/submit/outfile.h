@@ -25,7 +25,7 @@ struct outfile {
 /* Whether `path` is "-", or names a pipe, a device or an open descriptor. */
 bool outfile_is_stream(const char *path);
 
-/* Follows links, also dangling ones, to the file that writing to `path` would change. */
+/* Follows symbolic links, also dangling ones, to the file that writing to `path` would change. */
 int outfile_resolve(const char *path, char target[PATH_MAX], struct problem *problem);
 
 /* With `seeks`, `file` can seek and be read. Call outfile_close() even after a failure. */

@@ -21,7 +21,7 @@ enum {
     BATCH_BYTES = 4 << 20,       /* enough to hide the cost of a job */
     THREADED_BYTES = 96 << 20,   /* the most for giving each thread a frame */
     MAX_BATCH_BYTES = 256 << 20, /* --frames beyond this is split, which changes no result */
-    RING_BYTES = 512 << 20,      /* a ring of larger batches has fewer slots, down to two */
+    RING_BYTES = 512 << 20,      /* large batches make the ring shorter, down to two */
     /* Ignored by default, so taking it for ourselves changes nothing for others. */
     INTERRUPT_SIGNAL = SIGURG,
 };
@@ -29,15 +29,15 @@ enum {
 struct run {
     const struct pipeline *pipeline;
     struct session *session;
-    uint64_t multiple;   /* of which every job's frame count must be */
+    uint64_t multiple;   /* every job's frame count is a multiple of this */
     uint64_t span;       /* frames that make one combined result; LENGTH_UNKNOWN: all */
     bool combines;       /* some output combines a span */
     bool only_combines;  /* every output does */
     uint64_t job_frames; /* the most in a batch */
-    unsigned slots;
+    unsigned batch_count;
     uint64_t input_bytes, state_bytes;
     struct footprint footprint;
-    struct batch batches[PIPELINE_SLOTS];
+    struct batch batches[PIPELINE_BATCHES];
 
     uint64_t in_span; /* the feeder's: frames submitted towards the next combined result */
     uint64_t spans_closed;
@@ -89,7 +89,7 @@ static uint64_t batch_bytes(const struct run *run, uint64_t group_bytes)
         return MAX_BATCH_BYTES;
     /* Running totals cross the link twice with every job, so let the frames outweigh them. */
     const uint64_t totals =
-        least_of(2 * gpuimg_plan_state_bytes(run->session->plan), RING_BYTES / PIPELINE_SLOTS);
+        least_of(2 * gpuimg_plan_state_bytes(run->session->plan), RING_BYTES / PIPELINE_BATCHES);
     const uint64_t shared = least_of(run->pipeline->threads * group_bytes, THREADED_BYTES);
     return most_of(most_of(totals, shared), BATCH_BYTES);
 }
@@ -118,28 +118,29 @@ static void choose_sizes(struct run *run)
     run->footprint = footprint_of(plan, run->job_frames);
     const uint64_t fit = RING_BYTES / (run->input_bytes + run->footprint.total);
     const uint64_t jobs = (pipeline->frames - 1) / run->job_frames + 1;
-    run->slots = least_of(least_of(fit < 2 ? 2 : fit, PIPELINE_SLOTS), jobs);
+    run->batch_count = least_of(least_of(fit < 2 ? 2 : fit, PIPELINE_BATCHES), jobs);
     run->state_bytes = jobs > 1 || run->job_frames < run->span || pipeline->trickles
                            ? footprint_pages(1, gpuimg_plan_state_bytes(plan))
                            : 0;
 }
 
-/* The buffer holds the two states, and then each slot's input and outputs. */
-static uint64_t slot_offset(const struct run *run, unsigned slot)
+/* The buffer holds the two states, and then each batch's input and outputs. */
+static uint64_t batch_offset(const struct run *run, unsigned position)
 {
-    return 2 * run->state_bytes + slot * (run->input_bytes + run->footprint.total);
+    return 2 * run->state_bytes + position * (run->input_bytes + run->footprint.total);
 }
 
 static int make_ring(struct run *run, struct problem *problem)
 {
     struct session *session = run->session;
-    if (session_reserve(session, slot_offset(run, run->slots), problem))
+    if (session_reserve(session, batch_offset(run, run->batch_count), problem))
         return -1;
-    for (unsigned slot = 0; slot < run->slots; slot++) {
-        char *input = (char *)gpuimg_buffer_data(session->buffer) + slot_offset(run, slot);
-        run->batches[slot] = (struct batch){.slot = slot, .input = input};
+    for (unsigned position = 0; position < run->batch_count; position++) {
+        char *input = (char *)gpuimg_buffer_data(session->buffer) + batch_offset(run, position);
+        run->batches[position] = (struct batch){.position = position, .input = input};
         for (unsigned i = 0; i < run->footprint.outputs; i++)
-            run->batches[slot].outputs[i] = input + run->input_bytes + run->footprint.offsets[i];
+            run->batches[position].outputs[i] =
+                input + run->input_bytes + run->footprint.offsets[i];
     }
     return 0;
 }
@@ -174,7 +175,7 @@ static void raise_flag(struct run *run, bool *flag)
 static int submit(struct run *run, struct batch *batch, uint64_t index, struct problem *problem)
 {
     const struct session *session = run->session;
-    const uint64_t offset = slot_offset(run, batch->slot);
+    const uint64_t offset = batch_offset(run, batch->position);
     struct gpuimg_job job = {.size = sizeof job,
                              .plan = session->plan,
                              .input = {session->buffer, offset},
@@ -211,14 +212,14 @@ static int feed(struct run *run, struct problem *problem)
 {
     const struct pipeline *pipeline = run->pipeline;
     for (uint64_t index = 0, total = 0; total < pipeline->frames; index++) {
-        struct batch *batch = &run->batches[index % run->slots];
-        if (!await(run, &run->drained, index < run->slots ? 0 : index + 1 - run->slots,
+        struct batch *batch = &run->batches[index % run->batch_count];
+        if (!await(run, &run->drained, index < run->batch_count ? 0 : index + 1 - run->batch_count,
                    &run->stopping))
             return -1;
         if (pipeline->spans)
             run->span = pipeline->spans[run->spans_closed];
         const uint64_t most = least_of(run->job_frames, run->span - run->in_span);
-        /* A frame from a pipe goes at once if anything can come of it alone. */
+        /* Do not wait for a full batch from a pipe, if fewer frames already give a result. */
         const uint64_t least = pipeline->per_job || run->only_combines ? most : run->multiple;
         const int64_t frames = pipeline->fill(pipeline->user, batch, least, most, problem);
         if (frames <= 0)
@@ -252,7 +253,7 @@ static int drain(struct run *run, struct problem *problem)
             return blame(problem, pipeline->name);
         }
         advance(run, &run->completed);
-        if (pipeline->drain(pipeline->user, &run->batches[index % run->slots], problem))
+        if (pipeline->drain(pipeline->user, &run->batches[index % run->batch_count], problem))
             return -1;
         advance(run, &run->drained);
     }
@@ -262,7 +263,7 @@ static int drain(struct run *run, struct problem *problem)
 /* The input ended within a span, so what the last job combined is final after all. */
 static int drain_last_span(const struct run *run, struct problem *problem)
 {
-    struct batch last = run->batches[(run->submitted - 1) % run->slots];
+    struct batch last = run->batches[(run->submitted - 1) % run->batch_count];
     last.frames = 0;
     for (unsigned i = 0; i < run->footprint.outputs; i++)
         last.results[i] = !gpuimg_plan_output_group(run->session->plan, i);

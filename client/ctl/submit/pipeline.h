@@ -6,7 +6,7 @@
 
 #include "client/ctl/chain.h"
 
-enum { PIPELINE_SLOTS = 4 };
+enum { PIPELINE_BATCHES = 4 };
 
 /* A connection, with the plan and buffer that its last input used and its next may use again. */
 struct session {
@@ -32,7 +32,7 @@ struct gpuimg_layout session_output(const struct session *session, unsigned outp
 
 /* One job's frames and results. */
 struct batch {
-    unsigned slot; /* below PIPELINE_SLOTS; no other batch has it from fill until drain returns */
+    unsigned position; /* in the ring; no other batch has it from fill until drain returns */
     void *input;
     uint64_t frames;
     const void *outputs[GPUIMG_MAX_OUTPUTS];

@@ -51,7 +51,7 @@ struct points {
     uint64_t left;                      /* points of text that --count still allows */
     bool noted_total;
     struct tally tally;
-    struct kept kept[PIPELINE_SLOTS];
+    struct kept kept[PIPELINE_BATCHES];
 };
 
 /* Returns whether it read anything, or -1. */
@@ -109,7 +109,7 @@ static int64_t fill(void *user, const struct batch *batch, uint64_t least, uint6
 {
     (void)least;
     struct points *points = user;
-    struct kept *kept = &points->kept[batch->slot];
+    struct kept *kept = &points->kept[batch->position];
     double *values = batch->input;
     kept->points = 0;
     const int any = points->reader ? read_array(points, kept, values, most * FRAME_ROWS, problem)
@@ -171,7 +171,7 @@ static const double *whole_rows(const struct points *points, struct kept *kept,
 static int drain(void *user, const struct batch *batch, struct problem *problem)
 {
     struct points *points = user;
-    struct kept *kept = &points->kept[batch->slot];
+    struct kept *kept = &points->kept[batch->position];
     for (unsigned i = 0; i < points->task->request->output_count; i++) {
         struct output *output = &points->task->outputs[i];
         const double *values = batch->outputs[i];

@@ -103,7 +103,9 @@ int64_t recording_read(struct recording *recording, void *data, uint64_t frames,
     struct reader *reader = recording->reader;
     if (!recording->active)
         return reader_read(reader, data, frames, problem);
-    /* What the pipe holds has arrived, and counts. A source that goes on sending does not. */
+    /*
+     * After a signal, read as many frames as the pipe can hold, but no more: its writer may go on.
+     */
     if (cleanup_signalled() && recording->stop_at == LENGTH_UNKNOWN)
         recording->stop_at = reader->done + PIPE_BYTES / reader->frame_bytes + 1;
     if (recording->broke || reader->done >= recording->stop_at)

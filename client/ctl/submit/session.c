@@ -4,7 +4,7 @@
 #include "client/ctl/footprint.h"
 #include "client/ctl/submit/pipeline.h"
 
-/* For all sessions' buffers together. One that needs more has it to itself. */
+/* The limit on all sessions' buffers together. A session that needs more runs alone. */
 #define SHARED_BYTES (UINT64_C(1) << 30)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;

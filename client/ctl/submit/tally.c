@@ -19,9 +19,14 @@ bool tally_applies(const struct task *task)
     return applies;
 }
 
-bool tally_chain_has_xy(const struct task *task)
+static bool asks_for_east_first(const struct task *task)
 {
-    return strcasestr(task->request->chain.text, "xy=1");
+    const struct gpuimg_operation *op;
+    for (size_t i = 0; (op = gpuimg_chain_operation(task->request->chain.parsed, i)); i++) {
+        if (chain_op_is(op, "crs") && chain_op_number(op, "xy") != 0)
+            return true;
+    }
+    return false;
 }
 
 /* Infinity marks a failure. NaN comes only from NaN, which is a point that was missing already. */
@@ -89,9 +94,9 @@ void tally_report(struct tally *tally, const struct task *task)
     const char *advice = "";
     if (pipeline_run(&retry, task->session, &unused) == 0 && tally->cured * 2 > tally->tried)
         advice =
-            !strcasestr(task->request->chain.text, "crs")
+            !chain_has(&task->request->chain, "crs")
                 ? "; they work with their axes swapped, so check the order of the columns"
-            : tally_chain_has_xy(task)
+            : asks_for_east_first(task)
                 ? "; they work with their axes swapped, so put east first, or drop the xy argument"
                 : "; they work with their axes swapped, so if east or longitude comes first, add "
                   "xy=1";

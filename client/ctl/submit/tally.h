@@ -23,7 +23,4 @@ void tally_add(struct tally *tally, const struct batch *batch, uint64_t points);
 /* If points failed, says how many, and whether swapping their axes would help. */
 void tally_report(struct tally *tally, const struct task *task);
 
-/* Whether the chain asks for east, north order. */
-bool tally_chain_has_xy(const struct task *task);
-
 #endif

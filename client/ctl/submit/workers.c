@@ -30,7 +30,10 @@ static int run_worker(void *workers, unsigned thread, uint64_t index, struct pro
     struct worker *worker = (struct worker *)workers + index;
     struct queue *queue = worker->queue;
     const struct request *request = queue->request;
-    /* One bad file holds up no other. A bad chain, or a lost or silent daemon, would fail all. */
+    /*
+     * Go on after a bad file. Stop after a bad chain, or a lost or silent daemon, since the other
+     * inputs would fail too.
+     */
     for (size_t i; queue->status <= CTL_FAILED && (i = queue->next++) < request->input_count;) {
         const bool failed = task_run(request, &worker->session, request->inputs[i], problem);
         const int status = failed ? ctl_fail_problem(problem) : CTL_DONE;

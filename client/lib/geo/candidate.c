@@ -26,10 +26,10 @@ static double sine_of_latitude(double degrees)
     return angle * sum;
 }
 
-static void include(struct box *box, PJ *placer, double longitude, double latitude)
+static void include(struct box *box, PJ *conversion, double longitude, double latitude)
 {
     const PJ_COORD place = {.v = {longitude, latitude, 0, HUGE_VAL}};
-    const PJ_XY point = libproj.trans(placer, PJ_FWD, place).xy;
+    const PJ_XY point = libproj.trans(conversion, PJ_FWD, place).xy;
     if (!isfinite(point.x) || !isfinite(point.y))
         return;
     box->min_x = point.x < box->min_x ? point.x : box->min_x;
@@ -39,11 +39,11 @@ static void include(struct box *box, PJ *placer, double longitude, double latitu
 }
 
 /* Bounds an area's outline in a CRS. False if none of the outline can be put there. */
-static bool place_area(PJ *placer, struct box area, struct box *box)
+static bool place_area(PJ *conversion, struct box area, struct box *box)
 {
     const bool world = area.min_x == -HALF_TURN && area.max_x == HALF_TURN &&
                        area.min_y == -QUARTER_TURN && area.max_y == QUARTER_TURN;
-    if (world || !placer) {
+    if (world || !conversion) {
         *box = world ? everywhere : area;
         return true;
     }
@@ -52,10 +52,10 @@ static bool place_area(PJ *placer, struct box area, struct box *box)
     const double step_y = (area.max_y - area.min_y) / EDGE_STEPS;
     for (int i = 0; i <= EDGE_STEPS; i++) {
         const double x = area.min_x + i * step_x, y = area.min_y + i * step_y;
-        include(box, placer, x, area.min_y);
-        include(box, placer, x, area.max_y);
-        include(box, placer, area.min_x, y);
-        include(box, placer, area.max_x, y);
+        include(box, conversion, x, area.min_y);
+        include(box, conversion, x, area.max_y);
+        include(box, conversion, area.min_x, y);
+        include(box, conversion, area.max_x, y);
     }
     return box->min_x <= box->max_x;
 }
@@ -69,7 +69,7 @@ static bool is_sticky(const PJ *operation)
     return false;
 }
 
-int candidates_describe(struct resolver *resolver, const struct placers *placers,
+int candidates_describe(struct resolver *resolver, const struct from_degrees *from_degrees,
                         const PJ *operation, struct candidate candidates[2])
 {
     struct box area, unused;
@@ -94,8 +94,8 @@ int candidates_describe(struct resolver *resolver, const struct placers *placers
     int count = 0;
     for (int i = 0; i <= crosses; i++) {
         candidates[count] = whole;
-        count += place_area(placers->source, parts[i], &candidates[count].box) &&
-                 place_area(placers->target, parts[i], &unused);
+        count += place_area(from_degrees->source, parts[i], &candidates[count].box) &&
+                 place_area(from_degrees->target, parts[i], &unused);
     }
     return count;
 }

@@ -28,12 +28,12 @@ struct candidate {
 };
 
 /* From longitude and latitude in degrees to each CRS. NULL leaves them as they are. */
-struct placers {
+struct from_degrees {
     PJ *source, *target;
 };
 
 /* Describes an operation as 0, 1 or 2 candidates, and returns how many. */
-int candidates_describe(struct resolver *resolver, const struct placers *placers,
+int candidates_describe(struct resolver *resolver, const struct from_degrees *from_degrees,
                         const PJ *operation, struct candidate candidates[2]);
 
 /* Whether `later` takes a point from `earlier`, when both boxes hold it. */

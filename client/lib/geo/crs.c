@@ -20,7 +20,7 @@ struct search {
     bool east_first, grids;
     PJ *source, *target;
     PJ_OBJ_LIST *operations;
-    struct placers placers;
+    struct from_degrees from_degrees;
     double header[GEO_HEADER_SIZE];
     struct candidate candidates[GEO_MAX_CANDIDATES + 2]; /* the last two only to overflow into */
     int count;
@@ -94,7 +94,7 @@ static bool get_ellipsoid(PJ_CONTEXT *context, const PJ *crs, double *a, double 
 }
 
 /* Areas of use are in degrees from Greenwich on no particular datum, so no shift is wanted. */
-static PJ *create_placer(struct search *search, const PJ *crs)
+static PJ *create_from_degrees(struct search *search, const PJ *crs)
 {
     PJ_CONTEXT *context = search->resolver.context;
     double a, rf;
@@ -105,14 +105,14 @@ static PJ *create_placer(struct search *search, const PJ *crs)
                                               "Greenwich", 0, NULL, 0, axes);
     PJ *flat = libproj.crs_demote_to_2D(context, NULL, crs);
     PJ_OBJ_LIST *list = plain && flat ? crs_find_operations(context, plain, flat, false) : NULL;
-    PJ *placer = NULL;
+    PJ *conversion = NULL;
     for (int i = 0; list && i < libproj.list_get_count(list); i++) {
         PJ *operation = libproj.list_get(context, list, i);
         const bool gridless =
             operation && libproj.coordoperation_get_grid_used_count(context, operation) == 0;
-        if (gridless || !placer) {
-            libproj.destroy(placer);
-            placer = operation;
+        if (gridless || !conversion) {
+            libproj.destroy(conversion);
+            conversion = operation;
         } else {
             libproj.destroy(operation);
         }
@@ -123,7 +123,7 @@ static PJ *create_placer(struct search *search, const PJ *crs)
     libproj.destroy(flat);
     libproj.destroy(plain);
     libproj.destroy(axes);
-    return orient(search, placer);
+    return orient(search, conversion);
 }
 
 static bool is_geocentric(const PJ *crs)
@@ -132,32 +132,33 @@ static bool is_geocentric(const PJ *crs)
 }
 
 /* Which coordinate is the longitude in degrees, counting from 1; or 0 if neither is. */
-static int longitude_axis(PJ *placer)
+static int longitude_axis(PJ *conversion)
 {
     const double longitude = 12, latitude = 34, tolerance = 1e-9;
-    const PJ_COORD point = libproj.trans(placer, PJ_FWD, (PJ_COORD){.v = {longitude, latitude}});
+    const PJ_COORD point =
+        libproj.trans(conversion, PJ_FWD, (PJ_COORD){.v = {longitude, latitude}});
     for (int axis = 0; axis < 2; axis++)
         if (fabs(point.v[1 - axis] - latitude) < tolerance && fabs(point.v[axis]) <= HALF_TURN)
             return axis + 1;
     return 0;
 }
 
-/* Sets up the placers, and adds route 0. */
+/* Sets up the conversions from degrees, and adds route 0. */
 static int prepare_choice(struct search *search)
 {
     char locator[LOCATOR_SIZE] = "+proj=noop";
     double a, rf;
     if (!is_geocentric(search->target))
-        search->placers.target = create_placer(search, search->target);
+        search->from_degrees.target = create_from_degrees(search, search->target);
     if (!is_geocentric(search->source)) {
-        search->placers.source = create_placer(search, search->source);
-        if (!search->placers.source)
+        search->from_degrees.source = create_from_degrees(search, search->source);
+        if (!search->from_degrees.source)
             return fail(search->resolver.error, GPUIMG_ERR_REFUSED,
                         "PROJ cannot place the areas of use in the source CRS (%s); name one "
                         "operation with proj",
                         resolver_complaint(&search->resolver));
         if (libproj.version >= LONGITUDES_WRAP)
-            search->header[GEO_WRAP_AXIS] = longitude_axis(search->placers.source);
+            search->header[GEO_WRAP_AXIS] = longitude_axis(search->from_degrees.source);
     } else if (get_ellipsoid(search->resolver.context, search->source, &a, &rf)) {
         /* Whole numbers with an exponent, which no locale spells differently. */
         const double nano = 1e9;
@@ -208,7 +209,8 @@ static int add_operation(struct search *search, const PJ *operation, bool choosi
 {
     struct candidate *added = &search->candidates[search->count];
     const int parts =
-        choosing ? candidates_describe(&search->resolver, &search->placers, operation, added) : 0;
+        choosing ? candidates_describe(&search->resolver, &search->from_degrees, operation, added)
+                 : 0;
     if (choosing && parts == 0)
         return GPUIMG_OK;
     if (needs_grid(search->resolver.context, operation))
@@ -320,8 +322,8 @@ int geo_compile_crs(const struct op_source *source, double **program, size_t *co
         search->program.epoch = op_real(&source->call, CRS_EPOCH);
         status = resolve(search, source->texts[CRS_FROM], source->texts[CRS_TO]);
         status = program_finish(&search->program, status, search->header, program, count);
-        libproj.destroy(search->placers.source);
-        libproj.destroy(search->placers.target);
+        libproj.destroy(search->from_degrees.source);
+        libproj.destroy(search->from_degrees.target);
         libproj.list_destroy(search->operations);
         libproj.destroy(search->source);
         libproj.destroy(search->target);

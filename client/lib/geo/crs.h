@@ -7,7 +7,10 @@
 /* On failure returns NULL with the resolver's error set. */
 PJ *crs_create(struct resolver *resolver, const char *text);
 
-/* PROJ then offers what it would with no grids installed, which is more than a filter leaves. */
+/*
+ * Makes PROJ behave as if no grids were installed. It then offers operations that it otherwise
+ * leaves out, so filtering its usual list would not do.
+ */
 void crs_hide_grids(PJ_CONTEXT *context);
 
 /* The best comes first. With `count_downloads`, a grid that PROJ could fetch counts as present. */

@@ -3,14 +3,15 @@
 #define LIB_GEO_GEO_H
 
 #include "client/lib/compile.h"
-#include "client/lib/inspect.h"
+#include "client/lib/geo/program.h"
 
 int geo_compile_crs(const struct op_source *source, double **program, size_t *count,
                     struct error *error);
 int geo_compile_proj(const struct op_source *source, double **program, size_t *count,
                      struct error *error);
 
-/* All zero for other operations, and for one that PROJ refuses. */
-struct point_facts geo_facts(const struct op_source *source);
+/* Compiles `proj` only to show its steps to `observer`. */
+int geo_observe_proj(const struct op_source *source, struct step_observer observer,
+                     struct error *error);
 
 #endif

@@ -42,6 +42,8 @@ void program_put(struct program *program, double value)
 
 static void put_step(struct program *program, const struct geo_step *step)
 {
+    if (program->observer.on_step)
+        program->observer.on_step(step, program->observer.user);
     program_put(program, step->method);
     program_put(program, step->inverse);
     program_put(program, __builtin_popcountll(step->given));

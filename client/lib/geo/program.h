@@ -5,11 +5,18 @@
 #include "client/lib/geo/libproj.h"
 #include "proto/geo.h"
 
-/* Starts zeroed, apart from the first three fields. */
+/* Is called with each step as it is written, which is the order in which a route runs. */
+struct step_observer {
+    void (*on_step)(const struct geo_step *step, void *user);
+    void *user;
+};
+
+/* Starts zeroed, apart from the first four fields. */
 struct program {
     struct resolver *resolver;
-    double epoch;       /* the points' decimal year, or 0 */
-    bool spherical_eqc; /* +proj=eqc ignores the ellipsoid's flattening */
+    double epoch;                  /* the points' decimal year, or 0 */
+    bool spherical_eqc;            /* +proj=eqc ignores the ellipsoid's flattening */
+    struct step_observer observer; /* optional */
 
     double *values;
     size_t count, capacity;

@@ -1,6 +1,7 @@
 /* Compiles `proj`: one operation, which PROJ checks and puts into its normal form. */
+#include <stdlib.h>
+
 #include "client/lib/geo/geo.h"
-#include "client/lib/geo/program.h"
 #include "proto/ops/geo.h"
 
 static int add_routes(struct program *program, PJ *operation, bool inverse)
@@ -21,14 +22,15 @@ static int add_routes(struct program *program, PJ *operation, bool inverse)
     return status ? status : program_add_route(program, text, options);
 }
 
-int geo_compile_proj(const struct op_source *source, double **program, size_t *count,
-                     struct error *error)
+static int compile(const struct op_source *source, struct step_observer observer, double **program,
+                   size_t *count, struct error *error)
 {
     struct resolver resolver;
     int status = resolver_open(&resolver, error);
     if (status)
         return status;
-    struct program writer = {.resolver = &resolver, .epoch = op_real(&source->call, PROJ_EPOCH)};
+    struct program writer = {
+        .resolver = &resolver, .epoch = op_real(&source->call, PROJ_EPOCH), .observer = observer};
     PJ *operation = resolver_create(&resolver, source->texts[PROJ_STRING], "operation");
     status = operation ? add_routes(&writer, operation, op_integer(&source->call, PROJ_INVERSE))
                        : error->code;
@@ -36,5 +38,21 @@ int geo_compile_proj(const struct op_source *source, double **program, size_t *c
     status = program_finish(&writer, status, header, program, count);
     libproj.destroy(operation);
     resolver_close(&resolver);
+    return status;
+}
+
+int geo_compile_proj(const struct op_source *source, double **program, size_t *count,
+                     struct error *error)
+{
+    return compile(source, (struct step_observer){0}, program, count, error);
+}
+
+int geo_observe_proj(const struct op_source *source, struct step_observer observer,
+                     struct error *error)
+{
+    double *program = NULL;
+    size_t count;
+    const int status = compile(source, observer, &program, &count, error);
+    free(program);
     return status;
 }

@@ -106,7 +106,7 @@ static void take_ellipsoid(struct words *words, struct geo_step *step)
         words_bad_value(words, "ellps");
     words_number(words, "a", &a);
 
-    /* From the weakest word to the strongest. */
+    /* Where several of these are given, each overrides the ones before it. */
     if (words_number(words, "b", &value))
         es = flattening_to_es((a - value) / a);
     if (words_number(words, "e", &value))

@@ -1,5 +1,6 @@
 """Run image operations on NumPy arrays, on the GPU that gpuimgd owns."""
 
+from gpuimg._chain import Chain, Operation, Reference, parse
 from gpuimg._client import Client, run, run_async
 from gpuimg._device import DeviceArray
 from gpuimg._job import Job
@@ -12,15 +13,19 @@ from gpuimg.layout import Layout
 __version__ = "0.2.0"
 
 __all__ = [
+    "Chain",
     "Client",
     "DeviceArray",
     "Error",
     "Job",
     "Layout",
+    "Operation",
     "Plan",
+    "Reference",
     "Transformer",
     "attach",
     "is_shared",
+    "parse",
     "run",
     "run_async",
     "shared_array",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from numpy.typing import ArrayLike, NDArray
 
+from gpuimg._copying import copy_samples
 from gpuimg._native import MAX_CHANNELS
 from gpuimg.layout import Layout
 
@@ -23,6 +25,8 @@ Tables: TypeAlias = Mapping[str, ArrayLike]
 Out: TypeAlias = "Array | DeviceArray | Sequence[Array | DeviceArray] | None"
 # An array, or a tuple of them if the chain has branches. Only the chain's text tells which.
 Result: TypeAlias = Any
+
+CACHED_FORMS = 64
 
 _SAMPLES = {code: np.dtype(code) for code in ("u1", "i1", "u2", "i2", "u4", "i4", "f4", "f8")}
 _STAND_INS = {"b1": "u1", "f2": "f4", "u8": "u4", "i8": "i4"}
@@ -87,18 +91,6 @@ def add_axes(array: Array, axes: str) -> Array:
     return frames
 
 
-def copy_samples(to: Array, source: Array) -> None:
-    """Copies to the array's `sample_type`, which must hold every value."""
-    if source.itemsize > to.itemsize:
-        limits, least, most = np.iinfo(to.dtype), int(source.min()), int(source.max())
-        if least < limits.min or most > limits.max:
-            raise ValueError(
-                f"{source.dtype} samples run as {to.dtype}, which cannot hold {least} to {most}; "
-                "convert the array to float64"
-            )
-    np.copyto(to, source, casting="unsafe")
-
-
 def table_frames(value: ArrayLike) -> Array:
     """A private, dense copy of a table, with all four axes."""
     array = as_array(value)
@@ -121,6 +113,7 @@ class Form:
     packed: bool = False
 
     @classmethod
+    @functools.lru_cache(CACHED_FORMS)
     def of_array(cls, shape: tuple[int, ...], dtype: np.dtype[Any], axes: str | None) -> Form:
         axes = axes_of(shape, dtype, axes)
         if 0 in shape:

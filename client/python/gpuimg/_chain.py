@@ -1,52 +1,106 @@
-"""Cuts a chain's text into its operations, for spreading them over a cluster."""
+"""A chain's text as the library reads it."""
 
 from __future__ import annotations
 
-import re
+import itertools
+import os
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
-from gpuimg._native import c_text, check, library
+from gpuimg import _native
+from gpuimg._native import Handle, c_text, library
 
-_TOKEN = re.compile(r'[!{;}]|(?:"(?:\\.|[^"\\])*"|[^ \t\r\n!{;}"])+', re.DOTALL)
-_MODES = ("max", "min", "sum", "mean")
+_REFERENCE_KINDS = {_native.REFERENCE_TABLE: "table"}
+
+
+@dataclass(frozen=True)
+class Reference:
+    """One place where a chain names data that the program must supply."""
+
+    kind: str  # "table" for @name
+    name: str
+    span: tuple[int, int]  # the start and end of what to replace, to name something else
 
 
 @dataclass(frozen=True)
 class Operation:
-    words: tuple[str, ...]
+    """
+    `arguments` has numbers, strings for choices and text, tuples for lists and sizes, and a
+    `Reference` for a table. One that was not given has its default, or None if that is not fixed.
+    """
 
-    @property
-    def name(self) -> str:
-        return self.words[0].replace('"', "").lower()
-
-    @property
-    def projection(self) -> str | None:
-        """The mode, if this is `project` along the frames."""
-        values = {word.replace('"', "").lower().rpartition("=")[2] for word in self.words[1:]}
-        if self.name != "project" or values & {"x", "y"}:
-            return None
-        return next(mode for mode in _MODES if mode in values)
+    name: str
+    branch: int  # counted from 1; 0 before the branches
+    arguments: dict[str, Any]
+    text: str
+    span: tuple[int, int]  # the start and end of `text` in the chain's
 
 
-def split(chain: str) -> tuple[list[Operation], list[list[Operation]]]:
-    """The operations before any branches, and each branch's. Raises if the text is not valid."""
-    check(library().gpuimg_chain_check(c_text(chain), None, None))
-    lists: list[list[Operation]] = [[]]
-    words: list[str] = []
-    for token in [*_TOKEN.findall(chain), "!"]:
-        if token not in ("!", "{", ";", "}"):
-            words.append(token)
-            continue
-        if words:
-            lists[-1].append(Operation(tuple(words)))
-            words = []
-        if token in "{;":
-            lists.append([])
-    return lists[0], lists[1:]
+@dataclass(frozen=True)
+class Chain:
+    """What `parse` returns. Operations and references are in the order of the text."""
+
+    text: str
+    outputs: int
+    operations: tuple[Operation, ...]
+    references: tuple[Reference, ...]
+
+    def path(self, output: int) -> tuple[Operation, ...]:
+        """The operations that lead from the input to an output, which is counted from 0."""
+        if not 0 <= output < self.outputs:
+            raise IndexError(
+                f"there is no output {output}; the chain has {self.outputs}, counted from 0"
+            )
+        return tuple(op for op in self.operations if op.branch in (0, output + 1))
 
 
-def join(trunk: list[Operation], branches: list[list[Operation]] | None = None) -> str:
-    parts = [" ".join(operation.words) for operation in trunk]
-    if branches:
-        parts.append("{ " + " ; ".join(map(join, branches)) + " }")
-    return " ! ".join(parts)
+def parse(chain: str) -> Chain:
+    """Reads a chain without a daemon. Raises `Error` if the text is not valid."""
+    lib, encoded = library(), c_text(chain)
+    handle = Handle(lib.gpuimg_chain_parse, encoded, destroy=lib.gpuimg_chain_destroy)
+    operations = tuple(
+        _operation(encoded, each) for each in _listed(lib.gpuimg_chain_operation, handle)
+    )
+    references = tuple(
+        Reference(_REFERENCE_KINDS[each.kind], os.fsdecode(each.name), _span(encoded, each.span))
+        for each in _listed(lib.gpuimg_chain_reference, handle)
+        if each.kind in _REFERENCE_KINDS
+    )
+    return Chain(chain, lib.gpuimg_chain_outputs(handle), operations, references)
+
+
+def _listed(at: Any, owner: Any) -> Iterator[Any]:
+    """The structs that the library gives by index, until it gives NULL."""
+    pointers = (at(owner, index) for index in itertools.count())
+    return (pointer.contents for pointer in itertools.takewhile(bool, pointers))
+
+
+def _span(encoded: bytes, span: _native.Span) -> tuple[int, int]:
+    """The library counts bytes, and Python characters."""
+    end = span.start + span.length
+    return len(os.fsdecode(encoded[: span.start])), len(os.fsdecode(encoded[:end]))
+
+
+def _operation(encoded: bytes, native: _native.Operation) -> Operation:
+    arguments = {
+        each.name.decode(): _value(encoded, each)
+        for each in _listed(library().gpuimg_operation_argument_at, native)
+    }
+    text = os.fsdecode(encoded[native.span.start :][: native.span.length])
+    span = _span(encoded, native.span)
+    return Operation(native.name.decode(), native.branch, arguments, text, span)
+
+
+def _value(encoded: bytes, argument: _native.Argument) -> Any:
+    is_list = argument.flags & _native.ARGUMENT_IS_LIST
+    if argument.text is not None:
+        text = os.fsdecode(argument.text)
+        if argument.kind == _native.ARGUMENT_TABLE:
+            return Reference("table", text, _span(encoded, argument.span))
+        return tuple(text.split(",")) if is_list else text
+    if not argument.count:
+        return None
+    number = int if argument.kind == _native.ARGUMENT_INTEGER else float
+    numbers = tuple(map(number, argument.numbers[: argument.count]))
+    return numbers if is_list else numbers[0]

@@ -119,9 +119,10 @@ class Connection:
             self._requests = {*earlier, request}
             return request.result()
         except Error as error:
-            if error.name != "LIMIT" or not (earlier and may_retry):
+            if error.name != "LIMIT" or not (may_retry and (earlier or self._staging.has_idle())):
                 raise self._note(error) from None
-        # What an interrupted request made holds its quota until that request has finished.
+        # Idle staging holds quota. So does what an interrupted request made, until that finishes.
+        self._staging.clear()
         for each in earlier:
             each.wait()
         return self.request(call, may_retry=False)
@@ -274,10 +275,11 @@ class Connection:
                 flight.copy_results()
             if self._ended:  # another thread has closed the client, and taken the copies away
                 flight.error = Error(*self._ended)
-            flight.done = True
         staging, flight.staging, flight.copies, flight.held = flight.staging, None, [], []
         if staging and not self._ended:
             self._staging.give_back(staging)
+        del staging  # so that whoever sees `done` can have its quota
+        flight.done = True
 
     def watch(self, flight: Flight, wake: Callable[[], object]) -> None:
         """

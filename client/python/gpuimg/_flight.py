@@ -8,9 +8,8 @@ import time
 from collections import deque
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from gpuimg._arrays import Array
+from gpuimg._copying import copy_samples
 from gpuimg._native import Error
 from gpuimg._waiting import BackgroundCall, UnwantedError, waker
 
@@ -53,7 +52,7 @@ class Flight:
     def _copy_unless_abandoned(self) -> None:
         if not self.abandoned:
             for to, source in self.copies:
-                np.copyto(to, source)
+                copy_samples(to, source)
         elif self.copies:
             self.error = Error("the job was cancelled", "CANCELLED")
 

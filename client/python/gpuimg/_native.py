@@ -1,4 +1,4 @@
-"""libgpuimg's structs and functions, as gpuimg.h declares them."""
+"""libgpuimg's structs and functions, as its headers declare them."""
 
 import ctypes
 import functools
@@ -13,9 +13,14 @@ from gpuimg._lifetime import Finalized
 SONAME = "libgpuimg.so.0"
 MAX_OUTPUTS = 4
 MAX_CHANNELS = 4
+MAX_COPY_AXES = 8
+MAX_COPY_THREADS = 64
 MAX_BUFFER_BYTES = 1 << 40
 TIMEOUT, FULL, IDLE = -11, -12, -13
 HOST = -1
+ARGUMENT_INTEGER, ARGUMENT_TABLE = 1, 4  # kinds
+ARGUMENT_IS_LIST = 2  # a flag
+REFERENCE_TABLE = 1
 
 
 class Error(Exception):
@@ -83,6 +88,21 @@ class Mapping(Sized):
     )
 
 
+class ArrayCopy(Sized):
+    _fields_ = (
+        ("size", c_size_t),
+        ("to", c_void_p),
+        ("source", c_void_p),  # `from` in C
+        ("sample_bytes", c_uint32),
+        ("axes", c_uint32),
+        ("shape", c_uint64 * MAX_COPY_AXES),
+        ("to_strides", ctypes.c_int64 * MAX_COPY_AXES),
+        ("from_strides", ctypes.c_int64 * MAX_COPY_AXES),
+        ("threads", c_uint32),
+        ("reserved", c_uint32),
+    )
+
+
 class Place(ctypes.Structure):
     _fields_ = (("buffer", c_void_p), ("offset", c_uint64))
 
@@ -127,6 +147,45 @@ class PointCounts(Sized):
     _fields_ = (("size", c_size_t), ("done", c_uint64), ("failed", c_uint64))
 
 
+class Span(ctypes.Structure):
+    _fields_ = (("start", c_size_t), ("length", c_size_t))
+
+
+class Operation(Sized):
+    _fields_ = (
+        ("size", c_size_t),
+        ("name", c_char_p),
+        ("index", c_uint32),
+        ("branch", c_uint32),
+        ("span", Span),
+    )
+
+
+class Argument(Sized):
+    _fields_ = (
+        ("size", c_size_t),
+        ("name", c_char_p),
+        ("kind", c_uint32),
+        ("flags", c_uint32),
+        ("text", c_char_p),
+        ("numbers", POINTER(ctypes.c_double)),
+        ("count", c_size_t),
+        ("least", ctypes.c_double),
+        ("most", ctypes.c_double),
+        ("span", Span),
+    )
+
+
+class Reference(Sized):
+    _fields_ = (
+        ("size", c_size_t),
+        ("name", c_char_p),
+        ("kind", c_uint32),
+        ("operation", c_uint32),
+        ("span", Span),
+    )
+
+
 _HANDLE = c_void_p
 _OUT = POINTER(c_void_p)
 _SIGNATURES: dict[str, tuple[Any, ...]] = {
@@ -151,6 +210,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "buffer_data": (c_void_p, _HANDLE),
     "buffer_bytes": (c_uint64, _HANDLE),
     "buffer_destroy": (None, _HANDLE),
+    "copy_array": (c_int, POINTER(ArrayCopy)),
     "plan_create": (c_int, _HANDLE, c_char_p, POINTER(Layout), POINTER(Table), c_size_t, _OUT),
     "plan_destroy": (None, _HANDLE),
     "plan_outputs": (c_uint, _HANDLE),
@@ -163,7 +223,12 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "run": (c_int, _HANDLE, POINTER(Job), POINTER(Completion), c_int),
     "cancel": (c_int, _HANDLE, c_uint64),
     "fd": (c_int, _HANDLE),
-    "chain_check": (c_int, c_char_p, c_void_p, c_void_p),
+    "chain_parse": (c_int, c_char_p, _OUT),
+    "chain_destroy": (None, _HANDLE),
+    "chain_outputs": (c_uint, _HANDLE),
+    "chain_operation": (POINTER(Operation), _HANDLE, c_size_t),
+    "chain_reference": (POINTER(Reference), _HANDLE, c_size_t),
+    "operation_argument_at": (POINTER(Argument), POINTER(Operation), c_size_t),
     "transform_create": (c_int, POINTER(Options), c_char_p, _OUT),
     "transform_destroy": (None, _HANDLE),
     "transform_release": (None, _HANDLE),

@@ -5,8 +5,8 @@ from __future__ import annotations
 import asyncio
 import itertools
 from collections import deque
-from collections.abc import AsyncGenerator, AsyncIterable, Generator, Iterable, Iterator
-from typing import Any, Literal, NamedTuple, TypeAlias, get_args
+from collections.abc import AsyncGenerator, AsyncIterable, Generator, Iterable, Iterator, Sequence
+from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,27 +16,22 @@ from gpuimg._device import DeviceArray, allocate, as_frames
 from gpuimg._flight import JobGroup
 from gpuimg._job import Job
 from gpuimg._lifetime import Finalized
-from gpuimg._native import Handle, library
-from gpuimg._program import Carry, Program
-from gpuimg._shared import Segment, locate, segment_of, shared_array
+from gpuimg._native import Error, Handle, library
+from gpuimg._program import Call, Carry, Program
+from gpuimg._shared import Segment, segment_of, shared_array
 from gpuimg._waiting import in_thread
 from gpuimg.layout import Layout
 
 # A long stack in ordinary memory is copied in batches of about this size, a few at a time.
-BATCH_BYTES = 16 << 20
+# A batch's results span enough fresh huge pages for each copying thread to fault in its own.
+BATCH_BYTES = 32 << 20
 BATCHES_IN_FLIGHT = 3
 # Running totals cross the link with every batch, so a batch is at least this many times as large.
 BATCH_PER_STATE = 4
+# The most candidates that NumPy tries in its search for a byte that `out` shares with the input.
+OVERLAP_WORK = 100_000
 
 Into: TypeAlias = Literal["new", "shared", "device"]
-
-
-class Call(NamedTuple):
-    """Checked arguments: the input and outputs with all four axes, and what the caller gets."""
-
-    frames: Array
-    targets: list[Array]
-    result: Result
 
 
 class Plan:
@@ -81,7 +76,7 @@ class Plan:
         """
         call, group = self._call(*self._read(frames), out), JobGroup()
         try:
-            return self._program.submit(group, *call, deadline)
+            return self._program.submit(group, call, deadline)
         except BaseException:
             group.stop()
             raise
@@ -101,7 +96,7 @@ class Plan:
         call = self._call(*self._read(frames), out)
         async with JobGroup() as group:
             if self._batch_frames(call) >= len(call.frames):
-                return await (await in_thread(self._program.submit, group, *call))._wait_async()
+                return await (await in_thread(self._program.submit, group, call))._wait_async()
             jobs = self._jobs(call, group)
             while job := await in_thread(next, jobs, None):
                 await job._wait_async()
@@ -129,7 +124,7 @@ class Plan:
 
     def _run(self, call: Call, group: JobGroup) -> None:
         if self._batch_frames(call) >= len(call.frames):
-            self._program.submit(group, *call).result()
+            self._program.submit(group, call).result()
             return
         for job in self._jobs(call, group):
             job.result()
@@ -197,36 +192,29 @@ class Plan:
 
     def _call(self, frames: Array, stacked: bool, out: Out) -> Call:
         outputs = self._program.outputs
-        shapes = [output.shape(len(frames), stacked) for output in outputs]
-        if out is None:
-            arrays = [np.empty(s, o.form.dtype) for s, o in zip(shapes, outputs, strict=True)]
-            result = _one_or_tuple(arrays)
-        else:
-            given = list(out) if isinstance(out, tuple | list) else [out]
-            if len(given) != len(outputs):
-                raise ValueError(
-                    f"out has {len(given)} arrays; give one per output, {len(outputs)}"
-                )
-            arrays = [
-                _read_out(each, shape, output.form.dtype, frames)
-                for each, shape, output in zip(given, shapes, outputs, strict=True)
-            ]
-            result = _one_or_tuple(given)
-        targets = [
-            add_axes(array, "n" * (array.ndim > len(output.form.axes)) + output.form.axes)
-            for array, output in zip(arrays, outputs, strict=True)
-        ]
-        return Call(frames, targets, result)
+        given = None if out is None else out if isinstance(out, (tuple, list)) else [out]
+        if given is not None and len(given) != len(outputs):
+            raise ValueError(f"out has {len(given)} arrays; give one per output, {len(outputs)}")
+        arrays, targets = [], []
+        for index, output in enumerate(outputs):
+            form, shape = output.form, output.shape(len(frames), stacked)
+            if given is None:
+                array = np.empty(shape, form.dtype)
+            else:
+                array = _read_out(given[index], shape, form.dtype, frames)
+            arrays.append(array)
+            targets.append(add_axes(array, "n" * (array.ndim > len(form.axes)) + form.axes))
+        return self._program.call(frames, targets, _one_or_tuple(given or arrays))
 
     def _batch_frames(self, call: Call) -> int:
         """How many frames go in one job: all of them, unless that would need much staging."""
         program, count = self._program, len(call.frames)
-        if count == program.frame_multiple:
+        if count == program.frame_multiple or None not in call.places:
             return count
-        staged = 0 if locate(call.frames, program.form.dtype) else count * program.form.nbytes
-        for target, output in zip(call.targets, program.outputs, strict=True):
-            if output.group and not locate(target, target.dtype):
-                staged += target.nbytes
+        staged = 0 if call.places[0] else count * program.form.nbytes
+        for place, output in zip(call.places[1:], program.outputs, strict=True):
+            if output.group and not place:
+                staged += output.frames(count) * output.form.nbytes
         most = max(BATCH_BYTES, BATCH_PER_STATE * program.state_bytes)
         if staged <= most:
             return count
@@ -238,18 +226,27 @@ class Plan:
         carries = program.state_bytes > 0 and step < count
         states = [Segment.create(program.state_bytes) for _ in range(2 * carries)]
         jobs: deque[Job] = deque()
+        most_jobs = 1 if carries else BATCHES_IN_FLIGHT
         for first in range(0, count, step):
             last = min(first + step, count)
             targets = [
                 target[first // o.group : last // o.group]
-                if o.group
+                if o.group and target is not None
                 else (target if last == count else None)
                 for target, o in zip(call.targets, program.outputs, strict=True)
             ]
             states.reverse()
             carry = Carry(states[0] if first else None, states[1], first) if carries else None
-            jobs.append(program.submit(group, call.frames[first:last], targets, carry=carry))
-            while len(jobs) >= (1 if carries or last == count else BATCHES_IN_FLIGHT):
+            batch = program.call(call.frames[first:last], targets)
+            try:
+                jobs.append(program.submit(group, batch, carry=carry))
+            except Error as error:
+                if error.name != "LIMIT" or not jobs:
+                    raise
+                most_jobs = len(jobs)  # the quota has staging for no more
+                yield jobs.popleft()
+                jobs.append(program.submit(group, batch, carry=carry))
+            while len(jobs) >= (1 if last == count else most_jobs):
                 yield jobs.popleft()
 
 
@@ -264,7 +261,7 @@ class Ring(Finalized):
         self.depth, self.group = depth, JobGroup()
         self._plan, self._into = plan, into
         self._turns = itertools.count()
-        self._slots: dict[int, tuple[tuple[int, bool], list[Array], Result]] = {}
+        self._slots: dict[int, tuple[tuple[int, bool], Sequence[Array | None], Result]] = {}
         # When the stream is dropped, `list` runs through its latest jobs and cancels each.
         self._latest: list[tuple[Handle, int]] = []
         self.finalize_with(list, itertools.starmap(library().gpuimg_cancel, self._latest))
@@ -279,13 +276,13 @@ class Ring(Finalized):
         plan = self._plan
         frames, stacked = plan._read(value)
         if self._into == "new":
-            return plan._program.submit(self.group, *plan._call(frames, stacked, None))
+            return plan._program.submit(self.group, plan._call(frames, stacked, None))
         turn, size = next(self._turns) % self.depth, (len(frames), stacked)
         if turn not in self._slots or self._slots[turn][0] != size:
             call = plan._call(frames, stacked, plan._make_outputs(self._into, *size))
             self._slots[turn] = size, call.targets, call.result
         _, targets, result = self._slots[turn]
-        return plan._program.submit(self.group, frames, targets, result)
+        return plan._program.submit(self.group, plan._program.call(frames, targets, result))
 
 
 def _results(source: Iterator[ArrayLike], ring: Ring) -> Generator[Result, None, None]:
@@ -304,19 +301,27 @@ def _results(source: Iterator[ArrayLike], ring: Ring) -> Generator[Result, None,
             yield jobs.popleft().result()
 
 
-def _one_or_tuple(arrays: list[Any]) -> Result:
+def _one_or_tuple(arrays: Sequence[Any]) -> Result:
     return tuple(arrays) if len(arrays) > 1 else arrays[0]
 
 
 def _read_out(out: object, shape: tuple[int, ...], dtype: np.dtype[Any], frames: Array) -> Array:
-    if not isinstance(out, np.ndarray | DeviceArray):
+    if not isinstance(out, (np.ndarray, DeviceArray)):
         raise TypeError(f"out is a {type(out).__name__}; give a NumPy array or a device array")
     array = as_frames(out)
     if array.shape != shape or array.dtype != dtype:
         raise ValueError(f"out is {array.shape} {array.dtype}, but the result is {shape} {dtype}")
     if not array.flags.writeable:
         raise ValueError("out is read-only; give an array that can be written")
-    if np.may_share_memory(array, frames):
+    try:
+        # NumPy takes any count here, though its annotations allow only -1 and 0.
+        overlaps = np.shares_memory(array, frames, OVERLAP_WORK)  # type: ignore[arg-type]
+    except RuntimeError:  # NumPy's TooHardError
+        raise ValueError(
+            "out interleaves with the input, and their strides are too unlike to tell quickly "
+            "whether they overlap; give it memory of its own"
+        ) from None
+    if overlaps:
         raise ValueError("out overlaps the input; give it memory of its own")
     return array
 

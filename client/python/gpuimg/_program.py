@@ -10,8 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpuimg import _native
-from gpuimg._arrays import Array, Form, Result, Tables, copy_samples, table_frames
+from gpuimg._arrays import Array, Form, Result, Tables, table_frames
+from gpuimg._chain import parse
 from gpuimg._connection import Connection, Endpoint
+from gpuimg._copying import copy_samples
 from gpuimg._flight import Flight, JobGroup
 from gpuimg._job import NS_PER_S, Job
 from gpuimg._native import Handle, c_text, check, library
@@ -32,6 +34,15 @@ class Output(NamedTuple):
 
     def shape(self, count: int, stacked: bool) -> tuple[int, ...]:
         return (self.frames(count), *self.form.shape) if stacked and self.group else self.form.shape
+
+
+class Call(NamedTuple):
+    """A job's checked arrays, with all four axes, and what the caller gets."""
+
+    frames: Array
+    targets: Sequence[Array | None]  # None for an output that is thrown away
+    places: list[Place | None]  # of the frames and then each target; None if it must be staged
+    result: Result
 
 
 class Carry(NamedTuple):
@@ -55,6 +66,7 @@ class Program:
             self.outputs.append(Output(Form.of_layout(Layout.from_native(layout)), group))
         self.frame_multiple: int = lib.gpuimg_plan_frame_multiple(plan)
         self.state_bytes: int = lib.gpuimg_plan_state_bytes(plan)
+        self._window = None if form.packed else _cropped_window(chain)
 
     def native(self, connection: Connection, row_stride: int, frame_stride: int) -> Handle:
         known = connection.plans.get(self) or connection.plans.setdefault(self, {})
@@ -87,20 +99,21 @@ class Program:
 
         return connection.create(create, release=lib.gpuimg_plan_release)
 
+    def call(self, frames: Array, targets: Sequence[Array | None], result: Result = None) -> Call:
+        """The arrays have four axes and the right shapes."""
+        places = [locate(frames, self.form.dtype)]
+        for target in targets:
+            places.append(None if target is None else locate(target, target.dtype))
+        return Call(frames, targets, places, result)
+
     def submit(
-        self,
-        group: JobGroup,
-        frames: Array,
-        targets: Sequence[Array | None],
-        result: Result = None,
-        deadline: float | None = None,
-        carry: Carry | None = None,
+        self, group: JobGroup, call: Call, deadline: float | None = None, carry: Carry | None = None
     ) -> Job:
-        """The arrays have four axes and the right shapes. A target of None is thrown away."""
         connection = self.endpoint.connection()
         connection.wait_for_room()
         flight = Flight()
-        source, *places = self._place(connection, flight, frames, targets)
+        flight.writes_in_place = any(call.places[1:])
+        source, *places = self._stage(connection, flight, call)
         plan = self.native(connection, source.row_stride, source.frame_stride)
         held = flight.held = [plan]
 
@@ -109,7 +122,7 @@ class Program:
             held.extend((segment, handle))
             return handle.value
 
-        job = _native.Job(plan=plan.value, frames=len(frames))
+        job = _native.Job(plan=plan.value, frames=len(call.frames))
         job.input = (buffer(source.segment), source.offset)
         for index, place in enumerate(places):
             job.outputs[index] = (buffer(place.segment), *place[1:])
@@ -120,42 +133,51 @@ class Program:
             job.state_out.buffer = buffer(carry.target)
             job.prior_frames = carry.prior_frames
         connection.submit(job, flight, group)
-        return Job(connection, flight, result)
+        return Job(connection, flight, call.result)
 
-    def _place(
-        self, connection: Connection, flight: Flight, frames: Array, targets: Sequence[Array | None]
-    ) -> list[Place]:
-        """Where the input and each output are for the device: in place, or else in staging."""
-        found = [locate(frames, self.form.dtype)]
-        found += [None if target is None else locate(target, target.dtype) for target in targets]
-        places = [place for place in found if place]
-        flight.writes_in_place = len(places) > bool(found[0])
-        if len(places) == len(found):
+    def _stage(self, connection: Connection, flight: Flight, call: Call) -> list[Place]:
+        """Gives every array a place. Those without one get staging, and the input is copied in."""
+        places: list[Any] = call.places.copy()
+        if None not in places:
             return places
 
-        arrays = [frames, *targets]
-        for array, place in zip(arrays, found, strict=True):
-            if not place and array is not None and (at := segment_of(array)) and at.on_device:
+        count, arrays, offsets, end = len(call.frames), (call.frames, *call.targets), {}, 0
+        for index, array in enumerate(arrays):
+            if places[index]:
+                continue
+            if array is not None and (segment := segment_of(array)) and segment.on_device:
                 raise ValueError(
                     "this view of a device array skips samples within its rows; "
                     "use whole pixels that lie next to each other"
                 )
-        forms = [self.form, *(output.form for output in self.outputs)]
-        counts = [len(frames), *(output.frames(len(frames)) for output in self.outputs)]
-        offsets, end = {}, 0
-        for index, place in enumerate(found):
-            if not place:
-                offsets[index] = end = math.ceil(end / STAGING_ALIGNMENT) * STAGING_ALIGNMENT
-                end += counts[index] * forms[index].nbytes
+            offsets[index] = end = end + -end % STAGING_ALIGNMENT
+            output = self.outputs[index - 1]
+            end += output.frames(count) * output.form.nbytes if index else count * self.form.nbytes
+
         area = flight.staging = connection.take_staging(end)
         for index, offset in offsets.items():
+            places[index] = Place(area.buffer, area.offset + offset)
             array = arrays[index]
-            if array is not None:
-                staged: Array = np.ndarray(array.shape, forms[index].dtype, area.memory, offset)
-                if index == 0:
-                    copy_samples(staged, array)
-                else:
-                    flight.copies.append((array, staged))
-        return [
-            place or Place(area.buffer, area.offset + offsets[at]) for at, place in enumerate(found)
-        ]
+            if array is None:
+                continue
+            dtype = array.dtype if index else self.form.dtype
+            staged: Array = np.ndarray(array.shape, dtype, area.memory, offset)
+            if index:
+                flight.copies.append((array, staged))
+            elif self._window:
+                copy_samples(staged[self._window], array[self._window])
+            else:
+                copy_samples(staged, array)
+        return places
+
+
+def _cropped_window(chain: str) -> tuple[slice, ...] | None:
+    """If every output starts with a crop, the index of all that they read from the frames."""
+    parsed = parse(chain)
+    firsts = [parsed.path(output)[0] for output in range(parsed.outputs)]
+    if any(first.name != "crop" for first in firsts):
+        return None
+    crops = [first.arguments for first in firsts]
+    rows = slice(min(c["y"] for c in crops), max(c["y"] + c["h"] for c in crops))
+    columns = slice(min(c["x"] for c in crops), max(c["x"] + c["w"] for c in crops))
+    return slice(None), rows, columns

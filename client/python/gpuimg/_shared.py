@@ -122,8 +122,7 @@ def segment_of(array: Array) -> Segment | None:
 def locate(frames: Array, dtype: np.dtype[Any]) -> Place | None:
     """Where four-axis frames lie, if the device can use them there as `dtype`."""
     segment = segment_of(frames)
-    flags = frames.flags
-    if segment is None or frames.dtype != dtype or not flags.aligned:
+    if segment is None or frames.dtype != dtype or not (flags := frames.flags).aligned:
         return None
     offset = frames.ctypes.data - segment.address
     if flags.c_contiguous:

@@ -46,9 +46,8 @@ class StagingPool:
     def take(self, nbytes: int, unfinished: int, create: Callable[[int], StagingBuffer]) -> Area:
         if nbytes <= MOST_IDLE_BYTES:  # sizes are rounded up so that they recur
             nbytes = max(SMALLEST_AREA, 1 << (nbytes - 1).bit_length())
-        for area in reversed(list(self._idle)):
-            if area.nbytes == nbytes and self._idle.pop(area, 0):
-                return area
+        if area := self._take_idle(nbytes):
+            return area
 
         count = min(
             unfinished // JOBS_PER_NEW_AREA, self._depth - unfinished, MOST_BYTES_AT_ONCE // nbytes
@@ -63,12 +62,21 @@ class StagingPool:
             self._idle[Area(buffer, offset, nbytes)] = nbytes
         return Area(buffer, 0, nbytes)
 
+    def _take_idle(self, nbytes: int) -> Area | None:
+        for area in reversed(list(self._idle)):
+            if area.nbytes == nbytes and self._idle.pop(area, 0):
+                return area
+        return None
+
     def give_back(self, area: Area) -> None:
         idle = self._idle
         idle[area] = area.nbytes
         while len(idle) > self._depth or sum(idle.values()) > MOST_IDLE_BYTES:
             with contextlib.suppress(IndexError):  # another thread took them all
                 idle.pop(list(idle)[0], None)  # noqa: RUF015 - an iterator could see it change
+
+    def has_idle(self) -> bool:
+        return bool(self._idle)
 
     def clear(self) -> None:
         self._idle.clear()

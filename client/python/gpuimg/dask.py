@@ -10,9 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from gpuimg import _chain
 from gpuimg._arrays import Array, Axes, Form, Tables, axes_of
-from gpuimg._chain import Operation
+from gpuimg._chain import Operation, parse
 from gpuimg._client import default_client, form_of, run
 from gpuimg._program import Output, Program
 from gpuimg.layout import Layout
@@ -64,7 +63,7 @@ def apply(
     Chunks are made to hold whole frames, and run in parallel. `project` along the frames is taken
     in each chunk and then combined. One small task runs at once, to learn the outputs' shapes.
     """
-    trunk, branches = _chain.split(chain)
+    operations = parse(chain).operations
     array = da.asarray(array)
     if math.isnan(array.size):
         raise ValueError("the array's chunk sizes are unknown; call compute_chunk_sizes() first")
@@ -80,7 +79,7 @@ def apply(
     # On a worker, since this machine need not have a daemon.
     route: _Route = _task(_survey, chain, form, stacked)(options).compute()
 
-    if array.ndim == 2 and not branches and all(op.name in _ROW_BY_ROW for op in trunk):
+    if array.ndim == 2 and all(op.name in _ROW_BY_ROW and not op.branch for op in operations):
         points = _rechunk(array, 1)
         return points.map_blocks(functools.partial(run, chain), meta=np.empty((0, 0)))
     array = _rechunk(array, route.chunk_multiple)
@@ -127,25 +126,30 @@ def _survey(chain: str, form: Form, stacked: bool, options: dict[str, Any]) -> _
     in_one_chunk = _Route(chain, whole.outputs, {}, 0)
     if not stacked:
         return in_one_chunk
-    trunk, branches = _chain.split(chain)
+    parsed = parse(chain)
+    trunk = sum(not op.branch for op in parsed.operations)  # how many come before the branches
     heads, folds = [], {}
-    for index, branch in enumerate(branches or [[]]):
-        path = trunk + branch
-        at = next((place for place, op in enumerate(path) if op.projection), len(path))
-        mode = path[at].projection if at < len(path) else None
-        before = program(_chain.join(path[:at])).outputs[0] if mode else whole.outputs[index]
+    for index in range(parsed.outputs):
+        path = parsed.path(index)
+        texts = [op.text for op in path]
+        at = next((place for place, op in enumerate(path) if _projects_frames(op)), len(path))
+        mode = path[at].arguments["mode"] if at < len(path) else None
+        before = program(" ! ".join(texts[:at])).outputs[0] if mode else whole.outputs[index]
         if not before.group:  # another operation, such as doppler, combines the frames
             return in_one_chunk
-        heads.append(path[:at])
+        heads.append(texts[:at])
         if mode:
-            heads[-1].append(Operation(("project", "sum" if mode == "mean" else mode)))
-            source = 0 if at < len(trunk) else index
-            folds[index] = _Fold(source, mode, before, _chain.join(path[at + 1 :]))
-    if len(heads[0]) <= len(trunk):
-        head = _chain.join(heads[0])
-    else:
-        head = _chain.join(trunk, [each[len(trunk) :] for each in heads])
-    return _Route(head, whole.outputs, folds, whole.frame_multiple)
+            heads[-1].append(f"project {'sum' if mode == 'mean' else mode}")
+            source = 0 if at < trunk else index
+            folds[index] = _Fold(source, mode, before, " ! ".join(texts[at + 1 :]))
+    head = heads[0][:trunk]
+    if len(heads[0]) > trunk:
+        head.append("{ " + " ; ".join(" ! ".join(each[trunk:]) for each in heads) + " }")
+    return _Route(" ! ".join(head), whole.outputs, folds, whole.frame_multiple)
+
+
+def _projects_frames(operation: Operation) -> bool:
+    return operation.name == "project" and operation.arguments["axis"] == "frames"
 
 
 def _run(chain: str, block: Array, options: dict[str, Any]) -> tuple[Array, ...]:
