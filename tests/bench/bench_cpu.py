@@ -2,14 +2,12 @@
 
 import contextlib
 import os
-import statistics
-import time
 
 import cv2
 
 import harness
 from bench_rotate import HEIGHT, WIDTH
-from instruments import LATENCY_SECONDS, Producer, describe, noise
+from instruments import Producer, describe, median_seconds, noise
 
 FORMS = {"u8": ("u1", 1), "u16": ("u2", 1), "u8x3": ("u1", 3), "u8x4": ("u1", 4)}
 
@@ -27,19 +25,14 @@ def on_cores(count):
 
 def opencv_rate(frame):
     turned = cv2.rotate(frame, cv2.ROTATE_90_CLOCKWISE)
-    times, end = [], time.perf_counter() + LATENCY_SECONDS
-    while (began := time.perf_counter()) < end:
-        cv2.rotate(frame, cv2.ROTATE_90_CLOCKWISE, turned)
-        times.append(time.perf_counter() - began)
-    return 1 / statistics.median(times)
+    return 1 / median_seconds(lambda: cv2.rotate(frame, cv2.ROTATE_90_CLOCKWISE, turned))
 
 
 def served_rate(daemon, frame):
     """As for OpenCV: the median call, from one input into one output."""
     frames, layout, count = describe(frame[None], None, None)
-    producer = Producer(daemon, "rotate 90", frames, None, layout, count, depth=1)
-    with producer.client:
-        return 1 / producer.latency()
+    with daemon.connect() as client:
+        return 1 / Producer(client, "rotate 90", frames, None, layout, count, depth=1).latency()
 
 
 def run(bench):

@@ -22,6 +22,7 @@ from bench_rotate import HEIGHT, WIDTH
 from instruments import Bench
 
 FRAMES, ROUNDS, LARGER = 128, 3, 1.05
+ENOUGH_SECONDS = 2  # work that has taken this long is not repeated
 THREADS = len(os.sched_getaffinity(0))
 PLAIN, LZW = ([cv2.IMWRITE_TIFF_COMPRESSION, scheme] for scheme in (1, 5))
 
@@ -48,7 +49,7 @@ def best_of(work, folder):
         return sum(use.ru_utime + use.ru_stime for use in uses)
 
     times = []
-    for _ in range(ROUNDS):
+    while len(times) < ROUNDS and sum(seconds for seconds, _ in times) < ENOUGH_SECONDS:
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
         began = np.array([time.perf_counter(), cpu_seconds()])
@@ -103,7 +104,8 @@ def run(bench):
             sources = [Path(folder, f"{number}.{extension}") for number in range(count)]
             write, contents = (cv2.imwritemulti, [frames]) if count == 1 else (cv2.imwrite, frames)
             assert all(pool.map(write, map(str, sources), contents, [parameters] * count))
-            measure(bench, Path(folder), name, sources, parameters, args)
+            with bench.attempt(name):
+                measure(bench, Path(folder), name, sources, parameters, args)
 
 
 if __name__ == "__main__":

@@ -35,7 +35,7 @@ def break_even(bench, chain, frames, rate):
     """The count for which one job, waited for, takes as long as libproj does."""
     count = 1
     for _ in range(2):
-        latency = bench.served(chain, frames[:, :count], clients=1, depth=1).latency
+        latency = bench.latency(chain, frames[:, :count])
         count = min(max(1, round(latency * rate)), JOB_POINTS)
     return count
 

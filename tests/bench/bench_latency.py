@@ -35,7 +35,8 @@ def one_at_a_time(bench, chain, width, height, form, target):
 
 def run(bench):
     for chain, form, target in FRAME_CASES:
-        one_at_a_time(bench, chain, WIDTH, HEIGHT, form, target)
+        with bench.attempt(chain):
+            one_at_a_time(bench, chain, WIDTH, HEIGHT, form, target)
     loop_us = one_at_a_time(bench, "rotate 90", SMALL, SMALL, "u8", 0.75)
     for depth in (1, 4, 32):
         ours = bench.ctl_bench(

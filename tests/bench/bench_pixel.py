@@ -75,18 +75,16 @@ class Inputs:
 
 
 def point_operations(bench, inputs):
-    bandwidth = bench.bandwidth()
     for form, chain, written in POINT_CASES:
         frame_bytes = inputs.frames(form, 1)[0].nbytes + written * PIXELS
         count = round(MOVED_BYTES / frame_bytes)
         frames, options = inputs.frames(form, count)
         tables = inputs.tables_of(chain)
-        seconds = bench.resident(chain, frames, tables=tables, **options)
         # A mask counts for nothing, since a list of its few pixels is all that must be read.
         table_bytes = sum(table.nbytes for name, table in tables.items() if name != "mask")
-        rate = (count * frame_bytes + table_bytes) / seconds
-        bench.report(
-            f"{form} {chain}", rate / 1e9, bandwidth / 1e9, "GB/s", at_least=BANDWIDTH_TARGET
+        measure, moved = f"{form} {chain}", count * frame_bytes + table_bytes
+        bench.against_copy(
+            measure, moved, chain, frames, BANDWIDTH_TARGET, tables=tables, **options
         )
 
 
@@ -132,5 +130,6 @@ def demosaic(bench, inputs):
 
 def run(bench):
     inputs = Inputs()
-    demosaic(bench, inputs)
+    with bench.attempt("demosaic"):
+        demosaic(bench, inputs)
     point_operations(bench, inputs)

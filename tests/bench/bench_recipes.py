@@ -23,9 +23,10 @@ def run(bench):
         return np.resize(rng.integers(0, np.iinfo(dtype).max, POOL_SAMPLES, dtype), shape)
 
     def measure(name, chain, frames, **options):
-        served = bench.served(chain, frames, **options)
-        ceiling = bench.link_seconds(served.up, served.down)
-        bench.report(name, 1 / served.job_seconds, 1 / ceiling, "jobs/s", at_least=TARGET)
+        with bench.attempt(name):
+            served = bench.served(chain, frames, **options)
+            ceiling = bench.link_seconds(served.up, served.down)
+            bench.report(name, 1 / served.job_seconds, 1 / ceiling, "jobs/s", at_least=TARGET)
 
     def measure_short(name, chain, frames, form, tables=None):
         """Jobs of some microseconds need clients in C, since Python cannot submit them so fast."""

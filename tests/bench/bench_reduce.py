@@ -34,14 +34,12 @@ def batch_of(dtype, channels):
 
 
 def run(bench):
-    peak = bench.bandwidth() / 1e9
     for name, (dtype, channels) in FORMATS.items():
         frames = batch_of(dtype, channels)
         for chain, written in CHAINS.items():
-            rate = (frames.nbytes + written(frames)) / bench.resident(chain, frames) / 1e9
-            bench.report(f"{chain}, {name}", rate, peak, "GB/s", at_least=TARGET)
-        rate = frames.nbytes / bench.resident("histogram range=0,4096", frames) / 1e9
-        bench.report(f"histogram, {name}", rate, peak, "GB/s")
+            moved = frames.nbytes + written(frames)
+            bench.against_copy(f"{chain}, {name}", moved, chain, frames, TARGET)
+        bench.against_copy(f"histogram, {name}", frames.nbytes, "histogram range=0,4096", frames)
 
     # One frame takes only microseconds, so its yardstick is the simplest kernel on that frame.
     frame = batch_of("u2", 1)[:1]

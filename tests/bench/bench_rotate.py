@@ -25,15 +25,16 @@ def kernel(bench):
         ("flip h", "u8", noise(90, WIDTH, HEIGHT), None),
     ]
     for chain, label, frames, target in cases:
-        rate = 2 * frames.nbytes / bench.resident(chain, frames) / 1e9
         measure = f"{chain} kernel, {label}, against a device copy"
-        bench.report(measure, rate, bench.bandwidth() / 1e9, "GB/s", at_least=target)
+        bench.against_copy(measure, 2 * frames.nbytes, chain, frames, at_least=target)
 
 
 def run(bench):
     for frames, depth in ((1, 4), (45, 2)):
         measure = f"rotate 90, 4 processes, {frames} a job, against two-way copies"
-        against_link(bench, measure, frames, frames * FRAME, depth=depth)
+        with bench.attempt(measure):
+            against_link(bench, measure, frames, frames * FRAME, depth=depth)
     measure = "rotate 90 into device memory, against uploads alone"
-    against_link(bench, measure, 1, 0, device_output=True)
+    with bench.attempt(measure):
+        against_link(bench, measure, 1, 0, device_output=True)
     kernel(bench)

@@ -1,9 +1,7 @@
 """The daemon as a resident: what it costs at rest and over time, and how soon it is back."""
 
-import contextlib
 import subprocess
 import time
-from pathlib import Path
 
 import harness
 from bench_rotate import HEIGHT, RAW, WIDTH
@@ -15,21 +13,12 @@ FEW_JOBS, MANY_JOBS = 1_000, 1_000_000
 SCRAPE_S = 0.1
 
 
-def cpu_seconds(pid):
-    tasks = Path(f"/proc/{pid}/task").iterdir()
-    return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9
-
-
 def idle(bench):
-    pid = bench.daemon.process.pid
-    with contextlib.ExitStack() as stack:
-        for _ in range(IDLE_CLIENTS):
-            client = stack.enter_context(bench.daemon.connect())
+    with bench.clients(IDLE_CLIENTS) as clients:
+        for client in clients:
             client.run(Rotation(client).job())
         time.sleep(0.1)
-        before = cpu_seconds(pid)
-        time.sleep(IDLE_S)
-        share = 100 * (cpu_seconds(pid) - before) / IDLE_S
+        share = 100 * bench.cpu_share(IDLE_S)
     bench.report(f"idle with {IDLE_CLIENTS} clients", share, None, "% of a core", at_most=1)
 
 
@@ -72,5 +61,6 @@ def restart(bench):
 
 def run(bench):
     for measure in (idle, memory, scraping, restart):
-        measure(bench)
+        with bench.attempt(measure.__name__):
+            measure(bench)
         bench.settle()

@@ -94,5 +94,6 @@ def urgent(bench, probe):
 def run(bench):
     with bench.daemon.connect() as probe:
         for mix in MIXES:
-            shares(bench, probe, mix)
+            with bench.attempt(f"shares of {mix}"):
+                shares(bench, probe, mix)
         urgent(bench, probe)

@@ -3,6 +3,7 @@
 import numpy as np
 
 import ultrasound_reference as ref
+from on_device import DeviceBuffers
 from ultrasound_reference import DISK
 
 FRAMES, ELEMENTS, SAMPLES = 32, 128, 334
@@ -53,6 +54,13 @@ def mach_seconds(iq):
     return np.median(microseconds) / 1e6
 
 
+def served_seconds(bench, iq):
+    with bench.clients(1) as (client,):
+        buffers = DeviceBuffers(client)
+        buffers.load(iq[:1])
+        return buffers.serve(DISK.chain(), count=len(iq))[1]
+
+
 def beamform(bench, rng):
     iq = ref.noise(rng, (FRAMES, ELEMENTS, SAMPLES, 2))
     check("gpuimg", ref.signal(bench.run(DISK.chain(), iq)[-1]), ref.signal(iq[-1]))
@@ -65,6 +73,8 @@ def beamform(bench, rng):
         bench.report(measure, ours * 1e3, None, "ms")
     else:
         bench.report(f"{measure} / mach", 1 / ours, 1 / theirs, "batches/s", at_least=1.5)
+        measure = "beamform, 32 IQ frames, served on the device / mach"
+        bench.report(measure, 1 / served_seconds(bench, iq), 1 / theirs, "batches/s")
     one = bench.resident(DISK.chain(), iq[:1])
     bench.report("beamform, one IQ frame, resident", one * 1e3, None, "ms")
 
@@ -72,9 +82,8 @@ def beamform(bench, rng):
 def rf_to_bmode(bench, rng):
     rf = ref.noise(rng, (FRAMES, ELEMENTS, SAMPLES, 1), "i2")
     chain = f"{DEMODULATE} ! {DISK.chain()} ! bmode range=30"
-    served = bench.served(chain, rf, clients=1, depth=1)
     measure = "RF to B-mode, 32 frames"
-    bench.report(f"{measure}, served", served.latency * 1e3, None, "ms", at_most=0.6)
+    bench.report(f"{measure}, served", bench.latency(chain, rf) * 1e3, None, "ms", at_most=0.6)
     bench.report(f"{measure}, resident", bench.resident(chain, rf) * 1e3, None, "ms")
 
 
@@ -93,20 +102,18 @@ def delaysum(bench, rng):
     smooth = delay_table(128, 1024, samples)
     smooth[smooth >= samples] = -1
     scattered = rng.integers(0, samples, smooth.shape, dtype=np.int32)
-    bandwidth = bench.bandwidth()
     for name, table, frames, target in (
         ("one frame", smooth, 1, 0.7),
         ("one frame, random indices", scattered, 1, None),
         ("32 frames", smooth, FRAMES, None),
     ):
-        seconds = bench.resident("delaysum table=@t", rf[:frames], tables={"t": table[..., None]})
-        rate = frames * table.nbytes / seconds
-        bench.report(
-            f"delaysum, {name} / copy", rate / 1e9, bandwidth / 1e9, "GB/s", at_least=target
-        )
+        measure, tables = f"delaysum, {name} / copy", {"t": table[..., None]}
+        moved = frames * table.nbytes
+        bench.against_copy(measure, moved, "delaysum table=@t", rf[:frames], target, tables=tables)
 
 
 def run(bench):
     rng = np.random.default_rng(5)
     for measure in (delaysum, rf_to_bmode, beamform):
-        measure(bench, rng)
+        with bench.attempt(measure.__name__):
+            measure(bench, rng)

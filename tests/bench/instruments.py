@@ -1,5 +1,6 @@
 """What every benchmark measures with: the daemon, the baselines, and a table of results."""
 
+import contextlib
 import ctypes
 import functools
 import json
@@ -7,8 +8,10 @@ import statistics
 import subprocess
 import threading
 import time
+import traceback
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -19,6 +22,15 @@ from gpuimg import Layout, _native
 BANDWIDTH_BYTES = 256 << 20
 SERVING_SECONDS = 0.6
 LATENCY_SECONDS = 0.15
+JOB_PATIENCE_MS = 20_000
+
+
+class Pace(ctypes.Structure):
+    _fields_ = (
+        ("due", ctypes.POINTER(ctypes.c_double)),
+        ("frames", ctypes.c_int32),
+        ("unmeasured", ctypes.c_int32),
+    )
 
 
 class Workload(ctypes.Structure):
@@ -29,15 +41,13 @@ class Workload(ctypes.Structure):
         ("table_count", ctypes.c_size_t),
         ("data", ctypes.c_void_p),
         ("frames", ctypes.c_int64),
-        ("threads", ctypes.c_int32),
-        ("bytes_in_flight", ctypes.c_int32),
+        ("pace", ctypes.POINTER(Pace)),
     )
 
 
 @dataclass
 class Served:
     job_seconds: float  # 1 / jobs per second, over all clients
-    latency: float  # the median for one client with one job at a time
     up: int
     down: int
 
@@ -45,8 +55,8 @@ class Served:
 class Producer:
     """One connection that keeps `depth` jobs unfinished, each with buffers of its own."""
 
-    def __init__(self, daemon, chain, frames, tables, layout, count, depth):
-        self.client = daemon.connect()
+    def __init__(self, client, chain, frames, tables, layout, count, depth):
+        self.client = client
         plan = self.client.plan(chain, layout, tables)
         self.up = layout.nbytes(count)
         sizes = [
@@ -59,27 +69,43 @@ class Producer:
             source.bytes[:] = frames.reshape(-1).view(np.uint8)[: self.up]
             self.jobs.append(plan.job(source, *map(self.client.buffer, sizes), frames=count))
 
-    def saturate(self, barrier, seconds):
-        """Returns the number of jobs, and when the first began and the last ended."""
+    def saturate(self, barrier):
         self.client.run(self.jobs[0])
         barrier.wait()
-        began, submitted = time.perf_counter(), len(self.jobs)
-        for job in self.jobs:
-            self.client.submit(job)
-        while time.perf_counter() < began + seconds:
-            assert self.client.wait().status == 0
-            self.client.submit(self.jobs[submitted % len(self.jobs)])
-            submitted += 1
-        for _ in self.jobs:
-            assert self.client.wait().status == 0
-        return submitted, began, time.perf_counter()
+        return saturate(self.client, self.jobs, SERVING_SECONDS)
 
     def latency(self):
-        samples, end = [], time.perf_counter() + LATENCY_SECONDS
-        while (began := time.perf_counter()) < end or len(samples) < 3:
-            self.client.run(self.jobs[0])
-            samples.append(time.perf_counter() - began)
-        return statistics.median(samples)
+        return median_seconds(lambda: self.client.run(self.jobs[0]))
+
+
+def saturate(client, jobs, seconds):
+    """Keeps all of `jobs` unfinished. Returns how many ran, and when they began and ended."""
+    began, submitted, failures = time.perf_counter(), len(jobs), []
+
+    def collect():
+        if (completion := client.wait(JOB_PATIENCE_MS)).status:
+            failures.append(capi.status_name(completion))
+
+    for job in jobs:
+        client.submit(job)
+    while time.perf_counter() < began + seconds:
+        collect()
+        client.submit(jobs[submitted % len(jobs)])
+        submitted += 1
+    for _ in jobs:
+        collect()
+    assert not failures, f"{len(failures)} jobs failed, the first with {failures[0]}"
+    return submitted, began, time.perf_counter()
+
+
+def median_seconds(call, seconds=LATENCY_SECONDS):
+    """The median time of a call that is repeated for that long, after one to warm up."""
+    call()
+    samples, end = [], time.perf_counter() + seconds
+    while (began := time.perf_counter()) < end or len(samples) < 3:
+        call()
+        samples.append(time.perf_counter() - began)
+    return statistics.median(samples)
 
 
 def noise(count, width, height, dtype="u1", channels=1):
@@ -92,15 +118,33 @@ def describe(frames, layout, count):
     return frames, layout or Layout.of(frames), count or (len(frames) if frames.ndim == 4 else 1)
 
 
+def readable(value):
+    return f"{value:,.0f}" if value >= 10_000 else f"{value:,.5g}"
+
+
 class Bench:
-    def __init__(self, backend="cuda"):
+    def __init__(self, backend="cuda", results=None):
+        """`results` is a JSON file, which is rewritten after each row."""
         self.daemon = harness.Daemon(backend, log_level="notice").start(wait=False)
         self.data = harness.DATA if harness.DATA.is_dir() else None
-        self.rows, self.family = [], ""
+        self.rows, self.failures, self.family, self.results = [], [], "", results
         harness.wait_until(self.daemon.is_ready, "the daemon is ready")
+        self.device = self.daemon.status()["device"]
 
     def close(self):
         self.daemon.close()
+
+    @contextlib.contextmanager
+    def attempt(self, what):
+        """Notes a failure inside the block and carries on, with a new daemon if that has died."""
+        try:
+            yield
+        except Exception:
+            print(f"  {what}: FAILED\n{traceback.format_exc()}", flush=True)
+            self.failures.append(f"{self.family}: {what}")
+            if self.daemon.process.poll() is not None:
+                print(f"  gpuimgd has exited:\n{self.daemon.log[-2000:]}", flush=True)
+                self.daemon.start()
 
     @functools.cached_property
     def baselines(self):
@@ -116,36 +160,37 @@ class Bench:
             raise RuntimeError(self.baselines.gpuimg_last_error().decode())
         return seconds
 
-    def in_process(self, name, chain, frames, tables=None, layout=None, count=None, **shape):
+    def in_process(self, name, chain, frames, tables=None, layout=None, count=None, pace=None):
         frames, layout, count = describe(frames, layout, count)
         natives, native = capi.native_tables(tables or {}), ctypes.pointer(layout.to_native())
         workload = Workload(
-            chain.encode(), native, natives, len(natives), frames.ctypes.data, count, **shape
+            chain.encode(), native, natives, len(natives), frames.ctypes.data, count, pace
         )
         return self.baseline(name, ctypes.byref(workload))
 
-    def resident(self, chain, frames, tables=None, layout=None, count=None, **shape):
+    def resident(self, chain, frames, tables=None, layout=None, count=None):
         """Seconds for the chain's kernels over frames that are on the device."""
-        return self.in_process("resident", chain, frames, tables, layout, count, **shape)
+        return self.in_process("resident", chain, frames, tables, layout, count)
 
     def round_trip(self, chain, frames, tables=None):
         """Seconds for a pinned upload, the kernels and a download, with no daemon."""
         return self.in_process("round_trip", chain, frames, tables)
 
-    def mapped(self, chain, frames, **shape):
-        """Seconds for one streaming kernel that works on pinned memory, with no daemon."""
-        return self.in_process("mapped", chain, frames, **shape)
-
-    def device_copy(self, size):
-        return self.baseline("device_copy", ctypes.c_uint64(size))
+    def paced_round_trip(self, chain, frames, due, unmeasured):
+        """The same in a program that sleeps until each of the times `due`, in seconds."""
+        pace = Pace((ctypes.c_double * len(due))(*due), len(due), unmeasured)
+        return self.in_process("round_trip", chain, frames, pace=ctypes.pointer(pace))
 
     @functools.cached_property
-    def measured_bandwidth(self):
-        return 2 * BANDWIDTH_BYTES / self.device_copy(BANDWIDTH_BYTES)
-
     def bandwidth(self):
         """Bytes read plus bytes written per second, by a large device copy."""
-        return self.measured_bandwidth
+        return 2 * BANDWIDTH_BYTES / self.baseline("device_copy", ctypes.c_uint64(BANDWIDTH_BYTES))
+
+    def against_copy(self, measure, moved, chain, frames, at_least=None, **options):
+        """Reports the rate at which the kernels move `moved` bytes, against a device copy's."""
+        with self.attempt(measure):
+            rate = moved / self.resident(chain, frames, **options)
+            self.report(measure, rate / 1e9, self.bandwidth / 1e9, "GB/s", at_least)
 
     def link_seconds(self, up, down):
         """Seconds for plain pinned copies of these sizes, both directions at once."""
@@ -160,19 +205,36 @@ class Bench:
         """Shared memory to shared memory, with each job taking all of `frames`."""
         frames, layout, count = describe(frames, layout, count)
         barrier = threading.Barrier(clients, timeout=harness.PATIENCE_S)
-        with ThreadPoolExecutor(clients) as pool:
-            arguments = (self.daemon, chain, frames, tables, layout, count, depth)
-            producers = list(pool.map(lambda _: Producer(*arguments), range(clients)))
-            runs = list(pool.map(lambda each: each.saturate(barrier, SERVING_SECONDS), producers))
+        with self.clients(clients) as connections, ThreadPoolExecutor(clients) as pool:
+            arguments = (chain, frames, tables, layout, count, depth)
+            producers = list(pool.map(lambda client: Producer(client, *arguments), connections))
+            runs = list(pool.map(lambda each: each.saturate(barrier), producers))
         jobs, starts, ends = zip(*runs, strict=True)
-        first = producers[0]
-        result = Served(
-            (max(ends) - min(starts)) / sum(jobs), first.latency(), first.up, first.down
-        )
-        for producer in producers:
-            producer.client.close()
+        return Served((max(ends) - min(starts)) / sum(jobs), producers[0].up, producers[0].down)
+
+    def latency(self, chain, frames):
+        """The median seconds for one job at a time, from shared memory to shared memory."""
+        frames, layout, count = describe(frames, None, None)
+        with self.clients(1) as (client,):
+            return Producer(client, chain, frames, None, layout, count, depth=1).latency()
+
+    @contextlib.contextmanager
+    def clients(self, count):
+        """Connections whose memory is released again before the next measure begins."""
+        with contextlib.ExitStack() as stack:
+            yield [stack.enter_context(self.daemon.connect()) for _ in range(count)]
         self.settle()
-        return result
+
+    def cpu_share(self, seconds):
+        """The cores that the daemon uses during the next `seconds`."""
+
+        def used():
+            tasks = Path(f"/proc/{self.daemon.process.pid}/task").iterdir()
+            return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9
+
+        began, before = time.perf_counter(), used()
+        time.sleep(seconds)
+        return (used() - before) / (time.perf_counter() - began)
 
     def settle(self):
         """Unlocking memory stalls the device's other users, so the next measure waits for it."""
@@ -213,8 +275,11 @@ class Bench:
             met = bool(value >= at_least if at_least is not None else value <= at_most)
             target = f">= {at_least:g}" if at_least is not None else f"<= {at_most:g}"
             verdict = f"  target {target}: {'met' if met else 'MISSED'}"
-        against = f" against {baseline:,.5g}, ratio {value:.3f}" if baseline else ""
-        print(f"  {measure}: {ours:,.5g} {unit}{against}{verdict}", flush=True)
+        against = f" against {readable(baseline)}, ratio {value:.3f}" if baseline else ""
+        print(f"  {measure}: {readable(ours)} {unit}{against}{verdict}", flush=True)
         row = {"family": self.family, "measure": measure, "unit": unit, "ours": float(ours)}
         row |= {"baseline": baseline and float(baseline), "at_least": at_least, "at_most": at_most}
         self.rows.append({**row, "met": met})
+        if self.results:
+            run = {"device": self.device, "rows": self.rows}
+            self.results.write_text(json.dumps(run, indent=1))

@@ -2,10 +2,9 @@
 
 import contextlib
 import importlib
-import json
 import os
 import sys
-import traceback
+import time
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -19,23 +18,18 @@ def main(names):
     available = sorted(path.stem.removeprefix("bench_") for path in HERE.glob("bench_*.py"))
     if unknown := set(names) - set(available):
         sys.exit(f"no benchmark is called {', '.join(unknown)}; there are {', '.join(available)}")
-    failed = []
-    with contextlib.closing(Bench()) as bench:
-        device = bench.daemon.status()["device"]
-        print(f"device: {device}", flush=True)
+    results = Path(os.environ.get("GPUIMG_BENCH_JSON", harness.BUILD / "bench.json"))
+    with contextlib.closing(Bench(results=results)) as bench:
+        print(f"device: {bench.device}", flush=True)
         for name in names or available:
             print(f"\n{name}", flush=True)
-            bench.family = name
-            try:
+            bench.family, began = name, time.perf_counter()
+            with bench.attempt("the remaining rows"):
                 importlib.import_module(f"bench_{name}").run(bench)
-            except Exception:
-                traceback.print_exc()
-                failed.append(name)
-        results = Path(os.environ.get("GPUIMG_BENCH_JSON", harness.BUILD / "bench.json"))
-        results.write_text(json.dumps({"device": device, "rows": bench.rows}, indent=1))
+            print(f"  ({time.perf_counter() - began:.1f} s)", flush=True)
     missed = sum(row["met"] is False for row in bench.rows)
     print(f"\n{len(bench.rows)} measures, {missed} short of their targets; saved in {results}")
-    return f"these benchmarks failed: {', '.join(failed)}" if failed else 0
+    return "\n  ".join(["these failed:", *bench.failures]) if bench.failures else 0
 
 
 if __name__ == "__main__":

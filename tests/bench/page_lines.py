@@ -1,0 +1,94 @@
+"""Which of the benchmarks' rows the manual shows, and how it groups them into lines."""
+
+import re
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Line:
+    """Sums up the rows of one family whose measure has `pattern`. They share a unit."""
+
+    label: str
+    against: str
+    family: str
+    pattern: str
+    in_readme: bool = False
+
+    def rows_of(self, rows):
+        of_family = (row for row in rows if row["family"] == self.family)
+        return [row for row in of_family if re.search(self.pattern, row["measure"])]
+
+
+# fmt: off
+PEERS = [
+    Line("On the device: `affine`, linear", "CV-CUDA", "cvcuda", "affine, linear", True),
+    Line("On the device: `affine`, cubic", "CV-CUDA", "cvcuda", "affine, cubic"),
+    Line("On the device: `resize`, linear", "CV-CUDA", "cvcuda", "720, linear", True),
+    Line("On the device: `resize`, cubic", "CV-CUDA", "cvcuda", "720, cubic"),
+    Line("On the device: `resize`, area", "CV-CUDA", "cvcuda", "720, area", True),
+    Line("On the device: `flip`", "CV-CUDA", "cvcuda", "flip"),
+    Line("On the device: `beamform`, 32 frames", "mach-beamform", "ultrasound", "served.*mach"),
+    Line("A camera at 30 Hz", "in-process CUDA", "paced", "1200 at 30 Hz, p50", True),
+    Line("A camera at 200 Hz", "in-process CUDA", "paced", "1200 at 200 Hz, p50"),
+    Line("A camera of 128x128 at 30 Hz", "in-process CUDA", "paced", "128 at 30 Hz, p50"),
+    Line("A camera on irregular triggers", "in-process CUDA", "paced", "irregular.*p50"),
+    Line("8 cameras that pause for 0 to 2 ms, p99", "CuPy in each", "cameras", "p99", True),
+    Line("Frame after frame: `rotate 90`", "in-process CUDA", "latency", "1200:u8, rotate 90"),
+    Line("Frame after frame: `flip`, point operations", "in-process CUDA", "latency",
+         ", (flip|convert|lut|channels) "),
+    Line("Frame after frame: `rotate 10`", "in-process CUDA", "latency", "rotate 10"),
+    Line("Frame after frame: 128x128", "in-process CUDA", "latency", "one 128x128"),
+    Line("128x128 from 8 processes, 4 jobs unfinished each", "one in-process loop", "latency",
+         "8 processes, 4 unfinished"),
+    Line("`gpuimg.run` on an ordinary NumPy frame", "OpenCV or CuPy", "arrays",
+         "one frame.*quicker", True),
+    Line("`gpuimg.run` on an ordinary stack of 128", "OpenCV or CuPy", "arrays", "stack.*quicker"),
+    Line("`gpuimg.run` on an ordinary stack of 128", "OpenCV on all cores", "arrays", "each core"),
+    Line("128 PNG files", "OpenCV on all cores", "files", "^PNG.*against", True),
+    Line("128 TIFF files, plain and compressed", "OpenCV on all cores", "files",
+         "TIFF files.*against"),
+    Line("A TIFF stack, plain and compressed", "OpenCV", "files", "stack.*against"),
+    Line("`crs`, EPSG:4326 to UTM", "PROJ on one core", "geo", "UTM, served / libproj", True),
+    Line("The CPU back end, 4 formats", "OpenCV, both on one core", "cpu", ""),
+]
+
+CEILINGS = [
+    Line("Shared memory to shared memory, 4 processes", "two-way copies", "rotate", "two-way",
+         True),
+    Line("Shared memory to device memory", "uploads alone", "rotate", "into device memory"),
+    Line("The chains of [Recipes](recipes.md)", "two-way copies", "recipes", ""),
+    Line("`crs`", "two-way copies", "geo", "two-way"),
+    Line("Shared arrays from Python", "a client in C", "python", ""),
+    Line("On the device: every family of operations", "its kernels alone", "device",
+         "^(?!.*one frame a job)"),
+    Line("On the device: one frame a job, from Python", "its kernels alone", "device",
+         "one frame a job"),
+    Line("`crop` of 64x64: the upload", "the rectangle", "crop", "uploaded"),
+    Line("`crop` of 64x64: the latency", "a frame of 64x64", "crop", "p50"),
+]
+
+SERVICE = [
+    Line("The daemon's CPU, with a camera at 30 Hz", "", "paced", "at 30 Hz.*CPU"),
+    Line("The daemon's CPU, with a camera at 200 Hz", "", "paced", "at 200 Hz.*CPU"),
+    Line("The daemon's CPU, with 8 idle clients", "", "service", "^idle"),
+    Line("The largest share of 4 unequal clients", "the smallest", "sharing", "largest share"),
+    Line("A high-priority camera beside bulk work, p99", "", "sharing", "^high priority.*p99"),
+    Line("A camera's longest wait while another client page-locks 1 GiB", "otherwise", "sharing",
+         "registered, max"),
+    Line("From `kill -9` to the next result", "", "service", "kill -9"),
+    Line("RF to B-mode, 32 frames of 128x334", "", "ultrasound", "B-mode.*served"),
+    Line("`visibility` on city maps of 512x512 and 1024x1024", "", "visibility", "berlin|paris"),
+]
+
+KERNELS = [
+    Line("`rotate 90`, `flip`", "a device copy", "rotate", "kernel, u"),
+    Line("Point operations, `lut`, unpacking", "a device copy", "pixel", "^(?!.*demosaic)"),
+    Line("`bin`, `project`, `stats`", "a device copy", "reduce", "^(?!histogram|.*one u16)"),
+    Line("`histogram`", "a device copy", "reduce", "^histogram"),
+    Line("`demosaic`", "NPP", "pixel", "demosaic.*against NPP"),
+    Line("`affine`, `resize`, `remap`", "NPP", "resample", r", \d\d+ x "),
+    Line("`crs`", "PROJ on one core", "geo", "resident"),
+    Line("`beamform`", "mach-beamform", "ultrasound", "resident / mach"),
+    Line("`delaysum`, by the bytes of its table", "a device copy", "ultrasound", "^delaysum"),
+]
+# fmt: on
