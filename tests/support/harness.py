@@ -100,6 +100,10 @@ class Daemon:
         with self.connect() as client:
             return client.status()
 
+    def is_sanitized(self):
+        """Whether it runs under AddressSanitizer."""
+        return "libasan" in Path(f"/proc/{self.process.pid}/maps").read_text()
+
     def cpu_seconds(self):
         fields = Path(f"/proc/{self.process.pid}/stat").read_text().rsplit(")", 1)[1].split()
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")

@@ -24,6 +24,8 @@ LENS = "undistort 1e6 1e6 1e5 1e5 0.0001 0 0 0"
 
 # Work that has been stopped may use this much more processor time. Left alone it takes minutes.
 STOPPING_CPU_S = 15
+# A cancelled job ends after its running pass, which AddressSanitizer makes up to 25 times slower.
+SANITIZED_STOPPING_CPU_S = 150
 
 
 @pytest.fixture
@@ -139,7 +141,8 @@ def test_long_jobs_let_others_pass_and_stop_when_cancelled(start_daemon, backend
         before = daemon.cpu_seconds()
         assert hog.cancel(7) == 12
         assert {capi.status_name(hog.wait()) for _ in range(12)} == {"CANCELLED"}
-        assert daemon.cpu_seconds() - before < STOPPING_CPU_S
+        allowed = SANITIZED_STOPPING_CPU_S if daemon.is_sanitized() else STOPPING_CPU_S
+        assert daemon.cpu_seconds() - before < allowed
 
 
 def test_more_long_clients_than_slots_leave_room_for_short_jobs(start_daemon, stack, rng):

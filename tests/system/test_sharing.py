@@ -131,7 +131,7 @@ def test_running_out_of_descriptors_harms_only_newcomers(start_daemon, stack):
 def test_running_out_of_memory_harms_only_newcomers(start_daemon, stack, backend):
     daemon = start_daemon()
     proc = Path(f"/proc/{daemon.process.pid}")
-    if backend == "cuda" or "libasan" in (proc / "maps").read_text():
+    if backend == "cuda" or daemon.is_sanitized():
         pytest.skip("CUDA and AddressSanitizer reserve their address space in advance")
     with clients.bystanders(daemon):
         size = int(re.search(r"VmSize:\s*(\d+)", (proc / "status").read_text())[1]) << 10
