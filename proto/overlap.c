@@ -8,6 +8,8 @@
  */
 #include "proto/overlap.h"
 
+#include "proto/divisor.h"
+
 #define MAX_TERMS 5
 
 /* With more indices than this to try, it pays to rule them all out at once first. */
@@ -45,16 +47,6 @@ static uint64_t largest_value(const struct sum *sum)
     for (unsigned i = 0; i < sum->count; i++)
         value += sum->terms[i].stride * sum->terms[i].last;
     return value;
-}
-
-static uint64_t common_divisor(uint64_t a, uint64_t b)
-{
-    while (b) {
-        const uint64_t remainder = a % b;
-        a = b;
-        b = remainder;
-    }
-    return a;
 }
 
 /* Joins the first two terms into one that takes all the values of their sum, and perhaps more. */

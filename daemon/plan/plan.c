@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "daemon/plan/cut.h"
+#include "proto/divisor.h"
 
 #define MAX_KEY_BYTES (16 << 10)
 
@@ -39,13 +40,7 @@ static void add_input(struct plan *plan, const struct layout *layout)
 
 static int64_t common_multiple(int64_t a, int64_t b)
 {
-    int64_t divisor = a;
-    for (int64_t rest = b; rest;) {
-        const int64_t next = divisor % rest;
-        divisor = rest;
-        rest = next;
-    }
-    return a / divisor * b;
+    return a / (int64_t)common_divisor(a, b) * b;
 }
 
 /* Gives each stage's result its final shape and group, and finds the groups that frames come in. */

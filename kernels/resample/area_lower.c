@@ -1,6 +1,7 @@
 /* Turns a resize by area into a stage. */
 #include "kernels/builder.h"
 #include "kernels/resample/area.h"
+#include "proto/divisor.h"
 
 /* The fewest pixels along an axis that are worth a lane of their own. */
 #define AREA_LANE_PIXELS 8
@@ -22,14 +23,9 @@ static const struct stage_kind area_stage = {
     .footprint = area_footprint,
 };
 
-static int64_t common_divisor(int64_t a, int64_t b)
-{
-    return a % b ? common_divisor(b, a % b) : b;
-}
-
 static struct area_axis area_axis(int64_t in, int64_t out, int max_lanes)
 {
-    const int64_t divisor = common_divisor(in, out);
+    const int64_t divisor = (int64_t)common_divisor(in, out);
     struct area_axis axis = {.in = in / divisor, .out = out / divisor};
     while ((2 << axis.lane_bits) <= min64(max_lanes, in / out / AREA_LANE_PIXELS))
         axis.lane_bits++;

@@ -1,0 +1,17 @@
+/* The greatest common divisor, for strides, ratios and groups of frames. */
+#ifndef PROTO_DIVISOR_H
+#define PROTO_DIVISOR_H
+
+#include <stdint.h>
+
+static inline uint64_t common_divisor(uint64_t a, uint64_t b)
+{
+    while (b) {
+        const uint64_t remainder = a % b;
+        a = b;
+        b = remainder;
+    }
+    return a;
+}
+
+#endif
