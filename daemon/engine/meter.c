@@ -18,7 +18,7 @@ static void count(const struct job *job, struct stats *totals, enum counter coun
 
 static uint64_t link_ns(const struct placement *placement)
 {
-    return PART_OVERHEAD_NS + max64(placement->up, placement->down) / LINK_BYTES_PER_NS;
+    return PART_OVERHEAD_NS + placement_link_bytes(placement) / LINK_BYTES_PER_NS;
 }
 
 static void charge(const struct batch *batch, uint64_t ns)

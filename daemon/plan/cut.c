@@ -18,11 +18,6 @@
 /* About how many bytes the device's memory moves while the link moves one. */
 #define DEVICE_BYTES_PER_LINK_BYTE 64
 
-static uint64_t link_bytes(const struct placement *placement)
-{
-    return max64((int64_t)placement->up, (int64_t)placement->down);
-}
-
 double cut_device_time(const struct plan *plan, const struct placement *placement)
 {
     return fmax((double)placement->device_bytes / DEVICE_BYTES_PER_LINK_BYTE /
@@ -66,7 +61,7 @@ static struct cut cut_frames(const struct plan *plan, const struct job_memory *m
     int64_t good = 1, bad = min64(most, MAX_PART_FRAMES) / multiple + 1;
     for (int64_t groups = bad - 1; bad - good > 1; groups = (good + bad) / 2) {
         place_frames(plan, memory, groups * multiple, &placement);
-        const bool is_short = !own_passes && link_bytes(&placement) <= plan->part_bytes &&
+        const bool is_short = !own_passes && placement_link_bytes(&placement) <= plan->part_bytes &&
                               cut_device_time(plan, &placement) <= 1;
         if ((is_short || groups * multiple <= efficient) && placement.bytes <= plan->slot_bytes)
             good = groups;
@@ -82,7 +77,7 @@ static bool is_worth_tiling(const struct plan *plan, const struct placement *who
 {
     /* Each output's tiles are uploaded separately, so branches keep whole frames while they can. */
     return whole->bytes > plan->slot_bytes ||
-           (link_bytes(whole) > TILING_THRESHOLD * plan->part_bytes &&
+           (placement_link_bytes(whole) > TILING_THRESHOLD * plan->part_bytes &&
             plan->summary.output_count == 1);
 }
 
@@ -121,7 +116,7 @@ int cut_plan(struct plan *plan, struct error *error)
     const struct job_memory memory = plain_memory(plan);
     struct placement whole;
     place_frames(plan, &memory, (int64_t)plan->summary.frame_multiple, &whole);
-    plan->group_bytes = link_bytes(&whole);
+    plan->group_bytes = placement_link_bytes(&whole);
 
     double budget = TILE_SEARCH_BUDGET;
     if (is_worth_tiling(plan, &whole) && tiles_choose(plan, &budget)) {

@@ -14,17 +14,12 @@
 int64_t view_span(const struct view *view, int64_t frames)
 {
     return (frames - 1) * view->frame_stride + (view->height - 1) * view->row_stride +
-           view->width * view_pixel_bytes(view);
-}
-
-static int64_t row_bytes(const struct placed *array)
-{
-    return array->view.width * view_pixel_bytes(&array->view);
+           view_row_bytes(view);
 }
 
 static int64_t payload_bytes(const struct placed *array)
 {
-    return row_bytes(array) * array->view.height * array->frames;
+    return view_row_bytes(&array->view) * array->view.height * array->frames;
 }
 
 struct view placed_view(const struct placed *placed, uint8_t *slot)
@@ -56,7 +51,7 @@ static void size_array(struct placed *placed, struct shape shape, struct rect re
         .view = {NULL, 0, 0, rect.width, rect.height, rect.x, rect.y, shape.type, shape.channels},
         .frames = rect.width ? frames : 0,
     };
-    placed->view.row_stride = round_up(row_bytes(placed), ROW_ALIGNMENT);
+    placed->view.row_stride = round_up(view_row_bytes(&placed->view), ROW_ALIGNMENT);
     placed->view.frame_stride = placed->view.row_stride * rect.height;
 }
 
@@ -200,9 +195,9 @@ static bool is_one_run(const struct placed *array)
 /* The bytes between an input's rows may be read, but those of an output must not be written. */
 static bool is_worth_staging(const struct port *port, const struct placed *theirs)
 {
-    const int64_t spread = port->direction == FROM_DEVICE         ? 1
-                           : row_bytes(theirs) < NARROW_ROW_BYTES ? MAX_NARROW_SPREAD
-                                                                  : MAX_STAGED_SPREAD;
+    const int64_t spread = port->direction == FROM_DEVICE                     ? 1
+                           : view_row_bytes(&theirs->view) < NARROW_ROW_BYTES ? MAX_NARROW_SPREAD
+                                                                              : MAX_STAGED_SPREAD;
     return view_span(&theirs->view, theirs->frames) <= spread * payload_bytes(theirs);
 }
 

@@ -47,6 +47,12 @@ struct placement {
     double work;           /* of all its stages */
 };
 
+/* The bytes that the part moves over the link, in the busier direction. */
+static inline uint64_t placement_link_bytes(const struct placement *placement)
+{
+    return max64((int64_t)placement->up, (int64_t)placement->down);
+}
+
 /* The memory of a job that has plain strides in host memory, and has all its frames copied. */
 static inline struct job_memory plain_memory(const struct plan *plan)
 {

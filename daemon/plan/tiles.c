@@ -42,7 +42,7 @@ static struct measure measure_tiles(const struct plan *plan, int port, struct re
         struct placement tile;
         place_part(plan, &part, &memory, &tile);
         measure.slot_bytes = max64(measure.slot_bytes, tile.bytes);
-        measure.link_bytes = max64(measure.link_bytes, max64(tile.up, tile.down));
+        measure.link_bytes = max64(measure.link_bytes, placement_link_bytes(&tile));
         measure.work = fmax(measure.work, tile.work);
         measure.cost += (double)(tile.up + tile.down + tile.loose_rows * ROW_COST_BYTES);
     } while (tile_next(&part.tile, first, graph_port_shape(&plan->graph, port)) &&

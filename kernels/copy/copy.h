@@ -4,7 +4,7 @@
 
 #include "kernels/stage.h"
 
-/* Copies rows of bytes. Unlike other kernels it takes any alignment, and writes no padding. */
+/* Copies rows of bytes. It takes any alignment, and writes no padding. */
 LAUNCHER void repack_cuda(const void *params, const struct stage_io *io, void *stream);
 
 #define MAX_LAUNCH_RUNS 64

@@ -6,7 +6,7 @@
 void repack_cpu(const void *params, const struct stage_io *io)
 {
     (void)params;
-    const size_t bytes = io->out.width * view_pixel_bytes(&io->out);
+    const size_t bytes = view_row_bytes(&io->out);
     for (int64_t frame = 0; frame < io->frames; frame++)
         for (int64_t y = 0; y < io->out.height; y++)
             memcpy(view_row(&io->out, frame, y), view_row(&io->in, frame, y), bytes);

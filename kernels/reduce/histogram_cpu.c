@@ -37,7 +37,7 @@ void histogram_cpu(const void *params, const struct stage_io *io)
 {
     for (int64_t frame = 0; frame < io->frames; frame++) {
         uint32_t *counts = (uint32_t *)view_row(&io->out, frame, 0);
-        memset(counts, 0, io->out.width * view_pixel_bytes(&io->out));
+        memset(counts, 0, view_row_bytes(&io->out));
         for (int channel = 0; channel < io->in.channels; channel++) {
             if (sample_bytes(io->in.type) == 1)
                 count_bytes(params, &io->in, frame, channel, counts);

@@ -38,8 +38,7 @@ static void allow_rows(const struct slot *slot, const struct view *view, int64_t
         return;
     for (int64_t frame = 0; frame < frames; frame++)
         for (int64_t y = 0; y < view->height; y++)
-            ASAN_UNPOISON_MEMORY_REGION(view_row(view, frame, y),
-                                        view->width * view_pixel_bytes(view));
+            ASAN_UNPOISON_MEMORY_REGION(view_row(view, frame, y), view_row_bytes(view));
 }
 
 static void allow_stage(const struct slot *slot, const struct stage *stage,

@@ -34,7 +34,7 @@ static void require_aligned(const struct stage_kind *kind, const struct view *vi
 static void spoil_padding(const void *params, const struct stage_io *io)
 {
     (void)params;
-    const int64_t bytes = io->out.width * view_pixel_bytes(&io->out);
+    const int64_t bytes = view_row_bytes(&io->out);
     for (int64_t y = 0; y < io->out.height; y++)
         memset(view_row(&io->out, 0, y) + bytes, JUNK_BYTE, round_up(bytes, ROW_ALIGNMENT) - bytes);
 }
