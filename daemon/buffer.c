@@ -16,16 +16,24 @@
 /* Other threads cannot change the address space during a step. */
 #define POPULATE_STEP (2 << 20)
 
-int shared_memory_check(int fd, uint64_t bytes, int seals, struct error *error)
+int shared_memory_check_kind(int fd, int seals, struct error *error)
 {
     /* Only files in memory have seals, even if none is set. */
     const int present = fcntl(fd, F_GET_SEALS);
-    struct stat file;
-    if (present < 0 || fstat(fd, &file) != 0)
+    if (present < 0)
         return fail(error, GPUIMG_ERR_INVALID,
                     "the descriptor is not shared memory; use shm_open or memfd_create");
     if ((present & seals) != seals)
         return fail(error, GPUIMG_ERR_PROTOCOL, "the shared memory is not sealed");
+    return GPUIMG_OK;
+}
+
+int shared_memory_check(int fd, uint64_t bytes, int seals, struct error *error)
+{
+    if (shared_memory_check_kind(fd, seals, error))
+        return error->code;
+    struct stat file = {0};
+    fstat(fd, &file);
     if (!bytes || bytes > (uint64_t)file.st_size)
         return fail(error, GPUIMG_ERR_INVALID,
                     "the shared memory holds %jd bytes, not %" PRIu64 "; size it with ftruncate",

@@ -31,9 +31,10 @@ int buffer_create_on_device(int *fd, uint64_t bytes, const struct backend *backe
 void buffer_destroy(struct buffer *buffer);
 
 /*
- * Checks that a descriptor is shared memory of at least `bytes`, with these seals. Any other kind
- * of file could make the daemon wait on a disk, or on the client itself.
+ * Checks that a descriptor is shared memory with these seals. Any other kind of file could make the
+ * daemon wait on a disk, or on the client itself. The second also checks that it has `bytes`.
  */
+int shared_memory_check_kind(int fd, int seals, struct error *error);
 int shared_memory_check(int fd, uint64_t bytes, int seals, struct error *error);
 
 #endif

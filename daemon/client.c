@@ -22,7 +22,7 @@ static int system_failure(const char *what, int cause, struct error *error)
 }
 
 /* The object has a name only for a moment, so nothing stays in /dev/shm whoever dies. */
-static int create_ring_memory(uint32_t depth, int *fd, struct error *error)
+static int create_ring_memory(size_t bytes, int *fd, struct error *error)
 {
     char name[64];
     snprintf(name, sizeof name, "/gpuimg-%d-%" PRIx64, getpid(), clock_now());
@@ -30,26 +30,26 @@ static int create_ring_memory(uint32_t depth, int *fd, struct error *error)
     if (*fd < 0)
         return system_failure("make a ring in /dev/shm", errno, error);
     shm_unlink(name);
-    const int cause = posix_fallocate(*fd, 0, (off_t)ring_bytes(depth));
+    const int cause = posix_fallocate(*fd, 0, (off_t)bytes);
     return cause ? system_failure("reserve space for a ring in /dev/shm", cause, error) : GPUIMG_OK;
 }
 
-static int connect_ring(struct client *client, uint32_t depth, struct message_fds *fds,
-                        struct error *error)
+static int connect_ring(struct client *client, uint32_t depth, uint64_t features,
+                        struct message_fds *fds, struct error *error)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return system_failure("make a socket pair", errno, error);
     client->bell = ends[0];
     fds->fd[1] = ends[1];
-    if (create_ring_memory(depth, &fds->fd[0], error) ||
-        ring_map(&client->ring, fds->fd[0], depth, client->bell, error))
+    if (create_ring_memory(ring_bytes(depth, features), &fds->fd[0], error) ||
+        ring_map(&client->ring, fds->fd[0], depth, features, client->bell, error))
         return error->code;
     return guard_add(client->ring.header, client->ring.shared_bytes, &client->broken, error);
 }
 
-int client_create(uint32_t depth, int priority, struct client **client, struct message_fds *fds,
-                  struct error *error)
+int client_create(uint32_t depth, int priority, uint64_t features, struct client **client,
+                  struct message_fds *fds, struct error *error)
 {
     *client = NULL;
     *fds = NO_FDS;
@@ -58,12 +58,13 @@ int client_create(uint32_t depth, int priority, struct client **client, struct m
         return fail(error, GPUIMG_ERR_NO_MEMORY, "gpuimgd has no memory for another client");
     made->priority = priority;
     made->bell = -1;
+    made->values_file = -1;
     made->drain_limit = UINT64_MAX;
     pthread_mutex_init(&made->lock, NULL);
     made->jobs = calloc(depth, sizeof *made->jobs);
 
     const int status =
-        made->jobs ? connect_ring(made, depth, fds, error)
+        made->jobs ? connect_ring(made, depth, features, fds, error)
                    : fail(error, GPUIMG_ERR_NO_MEMORY, "gpuimgd has no memory for another client");
     if (status) {
         message_fds_close(fds);
@@ -91,6 +92,7 @@ void client_destroy(struct client *client)
         guard_remove(client->ring.header);
     ring_unmap(&client->ring);
     close_fd(&client->bell);
+    close_fd(&(int){client->values_file});
     pthread_mutex_destroy(&client->lock);
     free(client->jobs);
     free(client);

@@ -31,6 +31,10 @@ struct client {
     struct ring ring;
     void *owner; /* for whoever attached it */
 
+    /* The file of client/lib/values.h, which comes with its first plan that has variables; or -1.
+     */
+    atomic_int values_file;
+
     atomic_bool closing; /* the control side wants it back */
     atomic_bool broken;  /* it damaged its ring or truncated its memory */
     struct stats stats;
@@ -52,9 +56,12 @@ struct client {
     _Atomic uint64_t queued;
 };
 
-/* Gives the ring and the far end of the bell in `fds`, which the caller passes on and closes. */
-int client_create(uint32_t depth, int priority, struct client **client, struct message_fds *fds,
-                  struct error *error);
+/*
+ * `features` are its library's. Gives the ring and the far end of the bell in `fds`, which the
+ * caller passes on and closes.
+ */
+int client_create(uint32_t depth, int priority, uint64_t features, struct client **client,
+                  struct message_fds *fds, struct error *error);
 
 /* Also destroys its buffers and plans, which may take a while. */
 void client_destroy(struct client *client);

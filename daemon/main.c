@@ -81,7 +81,7 @@ static int parse_arguments(int argc, char **argv, struct config_source *source, 
     return EXIT_USAGE;
 }
 
-/* Each client takes up to three descriptors, and the usual soft limit is only 1024. */
+/* Each client takes up to five descriptors, and the usual soft limit is only 1024. */
 static void raise_descriptor_limit(void)
 {
     struct rlimit limit;

@@ -70,6 +70,9 @@ struct stage *builder_previous(struct builder *builder, const struct stage_kind 
  * ranges of the operation's spec, or refuses them with `error`. A fused stage's binders run in the
  * chain's order, and together they replace all that other numbers have left in `params`.
  *
+ * An argument with `may_vary` can be a $name. The binders then run again for each job or frame, on
+ * a copy of `params`. Such a stage has a group of 1, one pass, and no pointer into its own params.
+ *
  * A lowering may also have a shortcut, which reads the numbers to choose a quicker stage, or none.
  * That suits only numbers that are constant, so the binder must be right for those values too.
  */
@@ -82,6 +85,12 @@ struct binder {
     size_t context_size;
     const struct op_call *call;
     int first, count; /* the arguments of `call` that are its numbers */
+
+    /*
+     * If the numbers move the stage's footprint: stand-ins for those that vary, by which tiles are
+     * chosen. They should give footprints as large as the usual numbers do. Otherwise NULL.
+     */
+    const double *typical;
 };
 
 /* Gives a binder to the stage that has these params, and binds the numbers that the chain gives. */

@@ -50,7 +50,8 @@ struct rect {
 };
 
 /*
- * Frames, or the same tile of each.
+ * Frames, or the same tile of each. Frames may interleave, and those of an input may all be one,
+ * with a stride of 0.
  *
  * A CUDA kernel may rely on `data` and both strides being multiples of ROW_ALIGNMENT, and may read
  * and write each row up to the next such multiple. That padding holds other jobs' leftovers, so no
@@ -105,6 +106,12 @@ struct stage_kind {
     void (*cuda)(const void *params, const struct stage_io *io, void *stream);
 
     /*
+     * Optional: `cuda` for an array of params, with one for each frame. If it is missing or returns
+     * false, `cuda` is called for frame after frame.
+     */
+    bool (*cuda_each)(const void *params, const struct stage_io *io, void *stream);
+
+    /*
      * Optional: the input pixels, inside the frame and at least one, that `out` is made from. It
      * lets large frames run in tiles, whose input may be wider than asked for. It is called for
      * every tile, so it is quick. Without it a stage always gets whole frames.
@@ -121,6 +128,8 @@ struct stage_kind {
 struct stage {
     const struct stage_kind *kind;
     void *params; /* host memory that the plan owns; constant once the plan is made */
+    size_t params_size;
+    bool params_for_each; /* `params` is an array, with one for each frame of this run */
     struct shape in, out;
     uint64_t scratch_bytes, scratch_bytes_per_frame; /* per input frame; the two are added */
     int64_t group;        /* input frames per output frame: 1 by default; 0 combines them all */
@@ -175,6 +184,18 @@ SHARED_FN bool io_takes_vectors(const struct stage_io *io)
 SHARED_FN uint8_t *view_row(const struct view *view, int64_t frame, int64_t y)
 {
     return view->data + frame * view->frame_stride + y * view->row_stride;
+}
+
+/* The part of a run that has `count` frames from `first` on, for a stage whose group is 1. */
+SHARED_FN struct stage_io io_of_frames(const struct stage_io *io, int64_t first, int64_t count)
+{
+    struct stage_io part = *io;
+    part.frames = count;
+    part.in.data = view_row(&io->in, first, 0);
+    part.out.data = view_row(&io->out, first, 0);
+    for (int i = 0; i < MAX_OPERANDS && io->operands[i].data; i++)
+        part.operands[i].data = view_row(&io->operands[i], first, 0);
+    return part;
 }
 
 SHARED_FN int64_t ceil_div(int64_t value, int64_t divisor)

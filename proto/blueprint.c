@@ -12,12 +12,13 @@ uint64_t blueprint_fixed_bytes(const struct blueprint_header *header)
 {
     return sizeof *header + header->op_count * sizeof(struct op_descriptor) +
            header->table_count * sizeof(struct table_descriptor) +
+           header->variable_count * sizeof(struct variable_descriptor) +
            header->value_count * sizeof(double);
 }
 
 struct op_call op_descriptor_call(const struct op_descriptor *op, const double *values)
 {
-    struct op_call call = {.spec = op_spec_find(op->name)};
+    struct op_call call = {.spec = op_spec_find(op->name), .varying = op->varying};
     for (int i = 0; i < OP_MAX_PARAMS; i++)
         if (op->args[i].count)
             call.args[i] = (struct op_arg){values + op->args[i].first, op->args[i].count};
@@ -37,7 +38,26 @@ static int check_table(const struct table_descriptor *table, uint64_t bytes, str
     return GPUIMG_OK;
 }
 
-static int check_args(const struct op_call *call, uint32_t table_count, struct error *error)
+static int check_variables(struct blueprint *blueprint, struct error *error)
+{
+    blueprint->row_width = 0;
+    for (uint32_t i = 0; i < blueprint->variable_count; i++) {
+        const struct variable_descriptor *variable = &blueprint->variables[i];
+        if (!memchr(variable->name, 0, sizeof variable->name) || variable->reserved ||
+            variable->width < 1 || variable->width > OP_MAX_PARAMS)
+            return malformed(error, "variable");
+        blueprint->row_width += variable->width;
+    }
+    return GPUIMG_OK;
+}
+
+static bool is_row_index(const struct op_arg *arg, uint32_t row_width)
+{
+    return arg->count == 1 && arg->values[0] >= 0 && arg->values[0] < row_width;
+}
+
+static int check_args(const struct op_call *call, const struct blueprint *blueprint,
+                      struct error *error)
 {
     for (int i = 0; i < OP_MAX_PARAMS; i++) {
         const struct param_spec *param = &call->spec->params[i];
@@ -45,29 +65,31 @@ static int check_args(const struct op_call *call, uint32_t table_count, struct e
         if (!param->name && arg->count)
             return fail(error, GPUIMG_ERR_REFUSED,
                         "this gpuimgd does not know one of the arguments; upgrade it");
-        if (param->name && param_check(param, arg->values, arg->count, error))
+        if (op_varies(call, i) && (!param->may_vary || !is_row_index(arg, blueprint->row_width)))
+            return malformed(error, "reference to a variable");
+        if (param->name && !op_varies(call, i) &&
+            param_check(param, arg->values, arg->count, error))
             return error->code;
         for (size_t k = 0; param->kind == PARAM_TABLE && k < arg->count; k++)
-            if (arg->values[k] < 0 || arg->values[k] >= table_count)
+            if (arg->values[k] < 0 || arg->values[k] >= blueprint->table_count)
                 return malformed(error, "reference to a table");
     }
     return GPUIMG_OK;
 }
 
 static int check_op(const struct op_descriptor *op, const struct blueprint_header *header,
-                    const double *values, struct error *error)
+                    const struct blueprint *blueprint, struct error *error)
 {
-    if (!memchr(op->name, 0, sizeof op->name) || op->reserved)
+    if (!memchr(op->name, 0, sizeof op->name) || op->varying >> OP_MAX_PARAMS)
         return malformed(error, "operation");
     for (int i = 0; i < OP_MAX_PARAMS; i++)
         if ((uint64_t)op->args[i].first + op->args[i].count > header->value_count)
             return malformed(error, "argument");
-    const struct op_call call = op_descriptor_call(op, values);
+    const struct op_call call = op_descriptor_call(op, blueprint->values);
     if (!call.spec)
         return fail(error, GPUIMG_ERR_REFUSED,
                     "this gpuimgd does not know the operation \"%s\"; upgrade it", op->name);
-    return check_args(&call, header->table_count, error) ? error_prefix(error, op->name)
-                                                         : GPUIMG_OK;
+    return check_args(&call, blueprint, error) ? error_prefix(error, op->name) : GPUIMG_OK;
 }
 
 int blueprint_read(const void *data, uint64_t bytes, struct blueprint *blueprint,
@@ -76,7 +98,7 @@ int blueprint_read(const void *data, uint64_t bytes, struct blueprint *blueprint
     const struct blueprint_header *header = data;
     if (bytes < sizeof *header || header->op_count < 1 || header->op_count > GPUIMG_MAX_OPS ||
         header->table_count > GPUIMG_MAX_TABLES || header->value_count > BLUEPRINT_MAX_VALUES ||
-        header->reserved || blueprint_fixed_bytes(header) > bytes)
+        header->variable_count > GPUIMG_MAX_VALUES || blueprint_fixed_bytes(header) > bytes)
         return malformed(error, "header");
 
     blueprint->base = data;
@@ -85,9 +107,14 @@ int blueprint_read(const void *data, uint64_t bytes, struct blueprint *blueprint
     blueprint->table_count = header->table_count;
     blueprint->ops = (const struct op_descriptor *)(header + 1);
     blueprint->tables = (const struct table_descriptor *)(blueprint->ops + header->op_count);
-    blueprint->values = (const double *)(blueprint->tables + header->table_count);
+    blueprint->variable_count = header->variable_count;
+    blueprint->variables =
+        (const struct variable_descriptor *)(blueprint->tables + header->table_count);
+    blueprint->values = (const double *)(blueprint->variables + header->variable_count);
 
     int status = layout_resolve(&blueprint->input, error);
+    if (!status)
+        status = check_variables(blueprint, error);
     for (uint32_t i = 0; i < header->table_count && !status; i++)
         status = check_table(&blueprint->tables[i], bytes, error);
     uint32_t branch = 0;
@@ -96,7 +123,7 @@ int blueprint_read(const void *data, uint64_t bytes, struct blueprint *blueprint
         if ((op->branch != branch && op->branch != branch + 1) || op->branch > GPUIMG_MAX_OUTPUTS)
             return malformed(error, "order of branches");
         branch = op->branch;
-        status = check_op(op, header, blueprint->values, error);
+        status = check_op(op, header, blueprint, error);
     }
     return status;
 }

@@ -1,7 +1,7 @@
 /*
  * A blueprint: all that the daemon needs to make a plan, in one sealed memfd. In order it holds
- * the header, the operations, the tables' descriptors, the arguments' values and the tables' data.
- * Reserved fields must be 0.
+ * the header, the operations, the descriptors of tables and of variables, the arguments' values and
+ * the tables' data. Reserved fields must be 0.
  */
 #ifndef PROTO_BLUEPRINT_H
 #define PROTO_BLUEPRINT_H
@@ -12,17 +12,18 @@
 #define BLUEPRINT_MAX_VALUES (1u << 20)
 #define BLUEPRINT_TABLE_ALIGNMENT 64
 #define TABLE_NAME_SIZE 64
+#define VARIABLE_NAME_SIZE 64
 
 struct blueprint_header {
     uint32_t op_count, table_count;
-    uint32_t value_count, reserved;
+    uint32_t value_count, variable_count;
     struct layout input;
 };
 
 struct op_descriptor {
     char name[OP_NAME_SIZE];
-    uint32_t branch; /* 0 before the branches, then 1, 2, ... in order */
-    uint32_t reserved;
+    uint32_t branch;  /* 0 before the branches, then 1, 2, ... in order */
+    uint32_t varying; /* as in struct op_call */
     struct {
         uint32_t first, count; /* among the values */
     } args[OP_MAX_PARAMS];
@@ -35,13 +36,22 @@ struct table_descriptor {
     uint64_t offset; /* from the start of the blueprint */
 };
 
+/* A $name. A job's row has the numbers of all variables, one variable after another. */
+struct variable_descriptor {
+    char name[VARIABLE_NAME_SIZE];
+    uint32_t width; /* how many numbers it has in a row, from 1 to OP_MAX_PARAMS */
+    uint32_t reserved;
+};
+
 /* A blueprint that has been checked. It points into the memory that it was read from. */
 struct blueprint {
     const uint8_t *base;
     struct layout input;
-    uint32_t op_count, table_count;
+    uint32_t op_count, table_count, variable_count;
+    uint32_t row_width; /* of all variables together */
     const struct op_descriptor *ops;
     const struct table_descriptor *tables;
+    const struct variable_descriptor *variables;
     const double *values;
 };
 

@@ -14,4 +14,10 @@ static inline uint64_t common_divisor(uint64_t a, uint64_t b)
     return a;
 }
 
+/* The least number that both divide, or 0 if one is 0. They are not both 0. */
+static inline uint64_t common_multiple(uint64_t a, uint64_t b)
+{
+    return a / common_divisor(a, b) * b;
+}
+
 #endif

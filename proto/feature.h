@@ -10,9 +10,12 @@
 #include "proto/error.h"
 
 /* Name, bit, and what a user calls it. Bits never change. */
-#define FEATURE_MAP(X)                        \
-    X(BADPIXELS_BAYER, 0, "badpixels bayer=") \
-    X(INTERLEAVED_OUTPUTS, 1, "interleaved outputs")
+#define FEATURE_MAP(X)                               \
+    X(BADPIXELS_BAYER, 0, "badpixels bayer=")        \
+    X(INTERLEAVED_OUTPUTS, 1, "interleaved outputs") \
+    X(VALUES, 2, "values")                           \
+    X(JOB_ORDER, 3, "order between jobs")            \
+    X(INTERLEAVED_FRAMES, 4, "interleaved frames")
 
 #define FEATURE_ENUM(name, bit, text) FEATURE_##name = UINT64_C(1) << (bit),
 enum feature { FEATURE_MAP(FEATURE_ENUM) };

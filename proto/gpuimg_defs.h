@@ -12,10 +12,12 @@
 #define GPUIMG_MAX_FRAME_BYTES (1LL << 36) /* 64 GiB */
 #define GPUIMG_MAX_FRAMES 2147483647LL     /* in one job, and before it in `state_in` */
 #define GPUIMG_MAX_BUFFER_BYTES (1LL << 40)
-#define GPUIMG_MAX_OPS 64       /* in one chain */
-#define GPUIMG_MAX_TABLES 16    /* in one chain */
-#define GPUIMG_MAX_DEPTH 4096   /* a client's unfinished jobs */
-#define GPUIMG_MAX_OBJECTS 4096 /* a client's buffers, and likewise its plans */
+#define GPUIMG_MAX_OPS 64                  /* in one chain */
+#define GPUIMG_MAX_TABLES 16               /* in one chain */
+#define GPUIMG_MAX_VALUES 32               /* different $names in one chain */
+#define GPUIMG_MAX_VALUE_BYTES (1LL << 30) /* in one job: 8 for each number of each frame */
+#define GPUIMG_MAX_DEPTH 4096              /* a client's unfinished jobs */
+#define GPUIMG_MAX_OBJECTS 4096            /* a client's buffers, and likewise its plans */
 
 /* Name, value and meaning of each error. Values never change. */
 #define GPUIMG_ERROR_MAP(X)                                                    \
@@ -36,7 +38,9 @@
     X(EXPIRED, -15, "the job's deadline passed before it started")             \
     X(CANCELLED, -16, "the job was cancelled")                                 \
     X(DEVICE, -17, "the device failed")                                        \
-    X(FORKED, -18, "the client belongs to the parent process")
+    X(FORKED, -18, "the client belongs to the parent process")                 \
+    X(VALUE, -19, "one of the job's values cannot be used")                    \
+    X(DEPENDENCY, -20, "the job that it waits for failed")
 
 enum gpuimg_error {
     GPUIMG_OK = 0,

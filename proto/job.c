@@ -49,6 +49,9 @@ static int check_counts(const struct job_entry *job, const struct plan_summary *
         return fail(error, GPUIMG_ERR_INVALID,
                     "the plan takes frames in groups of %" PRIu64 ", but the job has %" PRIu64,
                     plan->frame_multiple, job->frames + job->prior_frames);
+    if ((job->value_rows > 1 && job->value_rows != job->frames) ||
+        (job->flags & JOB_REPEAT_INPUT && job->value_rows < 2))
+        return fail(error, GPUIMG_ERR_PROTOCOL, "the job's values do not match its frames");
     if (!job->prior_frames != !job->places[PLACE_STATE_IN].buffer)
         return fail(error, GPUIMG_ERR_INVALID, "state_in and prior_frames go together; set both");
     return GPUIMG_OK;
@@ -68,6 +71,8 @@ static int check_place(const struct job_place *place, const char *name, struct n
         return fail(error, GPUIMG_ERR_INVALID,
                     "the offset of %s, %" PRIu64 ", is not a multiple of its %u-byte sample", name,
                     place->offset, need.alignment);
+    if (need.layout && layout_check_frames(need.layout, need.frames, error))
+        return error_prefix(error, name);
     if (place->offset > buffer_bytes || need.bytes > buffer_bytes - place->offset)
         return fail(error, GPUIMG_ERR_INVALID,
                     "%s needs %" PRIu64 " bytes at offset %" PRIu64
@@ -146,7 +151,7 @@ int job_check_features(const struct job_entry *job, const struct plan_summary *p
         return error->code;
 
     struct need needs[PLACE_COUNT] = {
-        [PLACE_INPUT] = need_frames(&plan->input, job->frames),
+        [PLACE_INPUT] = need_frames(&plan->input, job->flags & JOB_REPEAT_INPUT ? 1 : job->frames),
         [PLACE_STATE_IN] = {.bytes = plan->state_bytes, .optional = true},
         [PLACE_STATE_OUT] = {.bytes = plan->state_bytes, .optional = true},
     };
@@ -157,6 +162,7 @@ int job_check_features(const struct job_entry *job, const struct plan_summary *p
         outputs[i].frame_stride = job->places[PLACE_OUTPUT + i].frame_stride;
         if (layout_resolve(&outputs[i], error))
             return error_prefix(error, place_names[PLACE_OUTPUT + i]);
+        *features |= layout_interleaves(&outputs[i]) ? FEATURE_INTERLEAVED_FRAMES : 0;
         needs[PLACE_OUTPUT + i] = need_frames(&outputs[i], group ? job->frames / group : 1);
     }
     int status = GPUIMG_OK;

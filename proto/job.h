@@ -33,7 +33,11 @@ struct job_place {
 
 /* The job was on the device when a daemon failed. It runs alone, to show if it was the cause. */
 #define JOB_ISOLATE 1u
-#define JOB_KNOWN_FLAGS JOB_ISOLATE
+
+/* The input is one frame, which stands for each of the job's frames. It needs FEATURE_VALUES. */
+#define JOB_REPEAT_INPUT 2u
+
+#define JOB_KNOWN_FLAGS (JOB_ISOLATE | JOB_REPEAT_INPUT)
 
 /* Other flags, and all reserved fields, must be 0. A later feature may give them a meaning. */
 struct job_entry {
@@ -41,7 +45,15 @@ struct job_entry {
     uint64_t frames, prior_frames;
     uint64_t submitted, deadline;
     struct job_place places[PLACE_COUNT];
-    uint64_t reserved[6];
+
+    /*
+     * For a plan with variables: 1 row of doubles, or a row for each frame. The rows are in the
+     * job's annex if they fit there, and otherwise at `values_offset` in the client's values file.
+     */
+    uint64_t value_rows, values_offset;
+
+    uint64_t after; /* how many jobs back the one lies that must first be published; or 0 */
+    uint64_t reserved[3];
 };
 
 /*

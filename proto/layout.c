@@ -79,6 +79,29 @@ uint64_t layout_span(const struct layout *layout, uint64_t frames)
     return reach(frames - 1, layout->frame_stride, frame_span(layout));
 }
 
+bool layout_interleaves(const struct layout *layout)
+{
+    return layout->frame_stride < frame_span(layout);
+}
+
+static bool fit_between_rows(const struct layout *layout, uint64_t frames)
+{
+    const uint64_t row = layout_row_bytes(layout);
+    return layout->frame_stride >= row &&
+           reach(frames - 1, layout->frame_stride, row) <= layout->row_stride;
+}
+
+int layout_check_frames(const struct layout *layout, uint64_t frames, struct error *error)
+{
+    if (!layout_interleaves(layout) || fit_between_rows(layout, frames))
+        return GPUIMG_OK;
+    return fail(error, GPUIMG_ERR_INVALID,
+                "%" PRIu64 " interleaved frames that are %" PRIu64
+                " bytes apart do not fit in a row stride of %" PRIu64
+                " bytes, so they would overlap",
+                frames, layout->frame_stride, layout->row_stride);
+}
+
 static int check_stride(const char *what, uint64_t stride, uint64_t least, uint32_t type,
                         struct error *error)
 {
@@ -145,5 +168,6 @@ int layout_resolve(struct layout *layout, struct error *error)
                     size_text(GPUIMG_MAX_FRAME_BYTES).text);
     if (!layout->frame_stride)
         layout->frame_stride = layout->row_stride ? layout->height * layout->row_stride : span;
-    return check_stride("frame", layout->frame_stride, span, layout->type, error);
+    const uint64_t least = fit_between_rows(layout, 2) ? row : span;
+    return check_stride("frame", layout->frame_stride, least, layout->type, error);
 }

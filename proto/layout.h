@@ -28,6 +28,12 @@ int layout_resolve(struct layout *layout, struct error *error);
 /* The rest take a resolved layout. */
 uint64_t layout_row_bytes(const struct layout *layout);
 
+/* Whether the next frame starts before this one ends, between its rows. */
+bool layout_interleaves(const struct layout *layout);
+
+/* Fails unless that many frames fit between the rows, where they interleave. */
+int layout_check_frames(const struct layout *layout, uint64_t frames, struct error *error);
+
 /* Bytes from the first sample to the last, or UINT64_MAX if that overflows. `frames` is not 0. */
 uint64_t layout_span(const struct layout *layout, uint64_t frames);
 

@@ -8,14 +8,19 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+bool memfd_may_reach(uint64_t bytes)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || bytes <= limit.rlim_cur)
+        return true;
+    errno = EFBIG;
+    return false;
+}
+
 int memfd_of_size(const char *name, uint64_t bytes)
 {
-    /* A memfd counts as a file, and ftruncate past `ulimit -f` would end the process by SIGXFSZ. */
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes > limit.rlim_cur) {
-        errno = EFBIG;
+    if (!memfd_may_reach(bytes))
         return -1;
-    }
     const int fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
     if (fd < 0 || (ftruncate(fd, (off_t)bytes) == 0 &&
                    fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) == 0))

@@ -2,7 +2,14 @@
 #ifndef PROTO_MEMFD_H
 #define PROTO_MEMFD_H
 
+#include <stdbool.h>
 #include <stdint.h>
+
+/*
+ * Whether a memfd may have that size; if not, errno is set. A memfd counts as a file, and growing
+ * one past `ulimit -f` would end the process by SIGXFSZ.
+ */
+bool memfd_may_reach(uint64_t bytes);
 
 /*
  * Makes a memfd whose size is sealed, or returns -1 with errno set. No page is touched yet, so a

@@ -23,7 +23,7 @@ enum request_type {
     REQUEST_HELLO = 1,      /* the reply brings the ring and the bell */
     REQUEST_BUFFER_ADD = 2, /* with the buffer's memory */
     REQUEST_BUFFER_REMOVE = 3,
-    REQUEST_PLAN_ADD = 4, /* with a sealed blueprint */
+    REQUEST_PLAN_ADD = 4, /* with a sealed blueprint; and the values file, if it has variables */
     REQUEST_PLAN_REMOVE = 5,
     REQUEST_STATUS = 6, /* the reply brings JSON */
 
@@ -59,6 +59,9 @@ struct reply {
     struct daemon_load load;  /* for REQUEST_HELLO */
     struct gpu_id gpu;        /* for REQUEST_DEVICE_BUFFER_ADD */
     uint64_t features;        /* all that the daemon has, for REQUEST_HELLO */
+
+    /* For REQUEST_PLAN_ADD: the frames that share a row of each variable; 0 for all of them. */
+    uint64_t variable_groups[GPUIMG_MAX_VALUES];
 };
 
 /* The descriptors beside a message; -1 where there is none. */

@@ -84,7 +84,8 @@ static int check_count(const struct param_spec *param, size_t count, struct erro
 static int check_value(const struct param_spec *param, double value, struct error *error)
 {
     if (!isfinite(value))
-        return fail(error, GPUIMG_ERR_CHAIN, "%s must be a finite number", param->name);
+        return fail(error, GPUIMG_ERR_CHAIN, "%s must be a finite number%s", param->name,
+                    isnan(value) ? ", not NaN" : "");
     if ((param->min != 0 || param->max != 0) && (value < param->min || value > param->max))
         return fail(error, GPUIMG_ERR_CHAIN, "%s must be from %.15g to %.15g, not %.15g",
                     param->name, param->min, param->max, value);

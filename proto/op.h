@@ -30,6 +30,8 @@ struct param_spec {
     enum param_kind kind;
     bool positional; /* may also be given bare, in table order */
     bool required;
+    bool may_vary;    /* it may be a $name, whose number comes with each job */
+    uint32_t entries; /* if set, a lone $name here stands for this many arguments in a row */
     uint32_t min_count, max_count; /* for a list with commas; both 0 for a single value */
     double min, max;               /* inclusive; both 0 for any finite number */
     double fallback;               /* the value when the argument is not given */
@@ -86,17 +88,24 @@ struct op_call {
         const double *values;
         size_t count; /* 0 if not given */
     } args[OP_MAX_PARAMS];
+    uint32_t varying; /* a bit for each that is a $name; its value is an index into a job's row */
 };
+
+static inline bool op_varies(const struct op_call *call, int param)
+{
+    return call->varying >> param & 1;
+}
 
 static inline bool op_given(const struct op_call *call, int param)
 {
     return call->args[param].count > 0;
 }
 
-/* The argument's first value, or its default. */
+/* The argument's first value; or its default, if it was not given or varies. */
 static inline double op_real(const struct op_call *call, int param)
 {
-    return op_given(call, param) ? call->args[param].values[0] : call->spec->params[param].fallback;
+    return op_given(call, param) && !op_varies(call, param) ? call->args[param].values[0]
+                                                            : call->spec->params[param].fallback;
 }
 
 static inline int64_t op_integer(const struct op_call *call, int param)

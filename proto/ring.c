@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "proto/clock.h"
+#include "proto/feature.h"
 
 /*
  * Only the semaphore's counter is shared. The rest of a sem_t holds a flag that sem_post trusts,
@@ -31,16 +32,18 @@ static size_t page_size(void)
     return (size_t)sysconf(_SC_PAGESIZE);
 }
 
-size_t ring_bytes(uint32_t depth)
+size_t ring_bytes(uint32_t depth, uint64_t features)
 {
-    const size_t cell = sizeof(struct ring_submission) + sizeof(struct ring_completion);
+    const size_t cell = sizeof(struct ring_submission) + sizeof(struct ring_completion) +
+                        (features & FEATURE_VALUES ? sizeof(struct ring_annex) : 0);
     const size_t used = sizeof(struct ring_header) + depth * cell + CACHE_LINE;
     return (used + page_size() - 1) / page_size() * page_size();
 }
 
-int ring_map(struct ring *ring, int fd, uint32_t depth, int bell, struct error *error)
+int ring_map(struct ring *ring, int fd, uint32_t depth, uint64_t features, int bell,
+             struct error *error)
 {
-    const size_t shared = ring_bytes(depth);
+    const size_t shared = ring_bytes(depth, features);
     const int access = PROT_READ | PROT_WRITE;
     char *base = mmap(NULL, shared + page_size(), access, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (base == MAP_FAILED)
@@ -53,6 +56,8 @@ int ring_map(struct ring *ring, int fd, uint32_t depth, int bell, struct error *
     ring->header = (struct ring_header *)base;
     ring->submissions = (struct ring_submission *)(ring->header + 1);
     ring->completions = (struct ring_completion *)(ring->submissions + depth);
+    ring->annexes =
+        features & FEATURE_VALUES ? (struct ring_annex *)(ring->completions + depth) : NULL;
     ring->semaphore = (sem_t *)(base + shared - SEMAPHORE_SHARED_BYTES);
     ring->shared_bytes = shared;
     ring->depth = depth;
@@ -144,6 +149,11 @@ void ring_read_job(const struct ring *ring, uint64_t number, struct job_entry *j
     *job = ring->submissions[number % ring->depth].job;
     /* Stops the compiler from reading the ring again in place of the copy. */
     atomic_signal_fence(memory_order_seq_cst);
+}
+
+uint64_t ring_read_after(const struct ring *ring, uint64_t number)
+{
+    return *(const volatile uint64_t *)&ring->submissions[number % ring->depth].job.after;
 }
 
 bool ring_is_cancelled(const struct ring *ring, uint64_t number)

@@ -42,7 +42,17 @@ struct ring_completion {
     int32_t status;
     uint32_t reserved;
     uint64_t started, finished;
-    uint64_t more_reserved[5];
+    uint64_t failed_frame; /* 1 + the frame that the job's annex gives a reason for, or 0 */
+    uint64_t more_reserved[4];
+};
+
+#define ANNEX_NUMBERS 32
+#define ANNEX_REASON_SIZE 256
+
+/* More room for each job. A ring has annexes only if both sides have FEATURE_VALUES. */
+struct ring_annex {
+    double numbers[ANNEX_NUMBERS];  /* written by the client: the job's values, if they fit */
+    char reason[ANNEX_REASON_SIZE]; /* written by the daemon: why the job failed */
 };
 
 /* One side's private handle on the mapping. */
@@ -50,15 +60,24 @@ struct ring {
     struct ring_header *header; /* NULL while not mapped */
     struct ring_submission *submissions;
     struct ring_completion *completions;
+    struct ring_annex *annexes; /* or NULL */
     sem_t *semaphore;
     size_t shared_bytes;
     uint32_t depth;
     int bell; /* a stream socket to the other side; not owned */
 };
 
-size_t ring_bytes(uint32_t depth);
-int ring_map(struct ring *ring, int fd, uint32_t depth, int bell, struct error *error);
+/* `features` are those of the other side. */
+size_t ring_bytes(uint32_t depth, uint64_t features);
+int ring_map(struct ring *ring, int fd, uint32_t depth, uint64_t features, int bell,
+             struct error *error);
 void ring_unmap(struct ring *ring);
+
+/* The annex of job `number`, or NULL. It passes between the sides with the job's other cells. */
+static inline struct ring_annex *ring_annex(const struct ring *ring, uint64_t number)
+{
+    return ring->annexes ? &ring->annexes[number % ring->depth] : NULL;
+}
 
 /* Whether this C library lays out a semaphore as ring_map needs. */
 bool ring_semaphore_is_safe(void);
@@ -86,6 +105,7 @@ void ring_sleep(struct ring *ring, uint64_t seen, uint64_t deadline);
 
 uint64_t ring_submitted(const struct ring *ring);
 void ring_read_job(const struct ring *ring, uint64_t number, struct job_entry *job);
+uint64_t ring_read_after(const struct ring *ring, uint64_t number);
 bool ring_is_cancelled(const struct ring *ring, uint64_t number);
 void ring_complete(struct ring *ring, uint64_t number, const struct ring_completion *completion);
 

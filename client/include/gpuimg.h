@@ -100,6 +100,9 @@ int gpuimg_status(gpuimg_client *client, char **json);
  * How one frame lies in memory; channels are interleaved. Strides are in bytes, and multiples of
  * the sample's size. A stride of 0 means no padding: for a packed type, rows then follow each other
  * bit by bit, and each frame starts on a byte.
+ *
+ * Frames may interleave, as the sinograms in a stack of projections do. The frame stride is then at
+ * least a row's bytes, and the same row of all a job's frames lies within one row stride.
  */
 struct gpuimg_layout {
     size_t size;
@@ -229,7 +232,27 @@ uint64_t gpuimg_plan_frame_multiple(const gpuimg_plan *plan);
 /* The size of a job's `state_in` and `state_out`; 0 unless some output's group is 0. */
 uint64_t gpuimg_plan_state_bytes(const gpuimg_plan *plan);
 
+/* What a job must give for one `$name` of the chain. */
+struct gpuimg_value_info {
+    size_t size;
+    const char *name; /* without the $; the plan owns it */
+    uint64_t width;   /* the numbers in a row: 6 for `affine $m`, 9 for `perspective $h`, else 1 */
+    uint64_t group;   /* frames that share a row, as for gpuimg_plan_output_group(); usually 1 */
+};
+
+/* The number of different `$name`s; and one of them, in the order of the text. */
+unsigned gpuimg_plan_values(const gpuimg_plan *plan);
+int gpuimg_plan_value(const gpuimg_plan *plan, unsigned index, struct gpuimg_value_info *info);
+
 /* ---- Jobs ---- */
+
+/* The numbers that a chain calls `$name`: one row for all of a job's frames, or a row for each. */
+struct gpuimg_value {
+    size_t size;
+    const char *name; /* without the $ */
+    const double *numbers;
+    uint64_t count; /* of numbers, in all rows together; default 1 */
+};
 
 /* Where data starts. The offset is a multiple of the sample's size. */
 struct gpuimg_place {
@@ -247,7 +270,8 @@ struct gpuimg_target {
 /*
  * What a job writes may share no byte with what it reads or with its other outputs, though they may
  * interleave, as the planes of an NCHW batch do. Leave all of it alone until the job completes.
- * Jobs overlap in time, so wait for a result before another job reads it.
+ * Jobs overlap in time, so a job that reads another's result must wait for it, or name it in
+ * `after`.
  */
 struct gpuimg_job {
     size_t size;
@@ -265,6 +289,22 @@ struct gpuimg_job {
      */
     struct gpuimg_place state_in, state_out;
     uint64_t prior_frames;
+
+    /*
+     * An array with one entry for each `$name` of the chain. The numbers are copied at once. If
+     * `frames` is 1 and a value has N rows, that frame is used N times, and the job has N frames.
+     * Numbers that cannot be used, such as a NaN, make the job complete with GPUIMG_ERR_VALUE.
+     */
+    const struct gpuimg_value *values;
+    size_t value_count;
+    uint64_t first_frame; /* the number by which a failure calls the job's first frame */
+
+    /*
+     * If not 0: the tag of an earlier job, the latest that has it among the client's last
+     * GPUIMG_MAX_DEPTH. This job and later ones start only when that one and all before it have
+     * completed. If it failed, this one completes with GPUIMG_ERR_DEPENDENCY.
+     */
+    uint64_t after;
 };
 
 struct gpuimg_completion {
@@ -273,6 +313,7 @@ struct gpuimg_completion {
     int32_t status; /* GPUIMG_OK, or why the job failed; its outputs are then undefined */
     uint32_t reserved;
     uint64_t submitted, started, finished;
+    uint64_t failed_frame; /* for GPUIMG_ERR_VALUE; the job's first frame is `first_frame` */
 };
 
 /*

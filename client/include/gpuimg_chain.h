@@ -58,11 +58,12 @@ enum gpuimg_argument_kind {
 enum gpuimg_argument_flag {
     GPUIMG_ARGUMENT_IS_GIVEN = 1, /* the chain's text has it */
     GPUIMG_ARGUMENT_IS_LIST = 2,  /* it takes a list such as 2,1,0 or a size such as 640x480 */
+    GPUIMG_ARGUMENT_VARIES = 4,   /* it comes with each job; `text` is its name, without the $ */
 };
 
 /*
  * An argument that was not given has its default. Where the text alone does not settle the value,
- * as when the default depends on the input, `count` is 0 and `text` is NULL.
+ * as when the default depends on the input, `count` is 0, and `text` is NULL unless it varies.
  */
 struct gpuimg_argument {
     size_t size;
@@ -89,15 +90,17 @@ const struct gpuimg_argument *gpuimg_operation_argument_at(const struct gpuimg_o
 
 enum gpuimg_reference_kind {
     GPUIMG_REFERENCE_TABLE = 1, /* @name */
+    GPUIMG_REFERENCE_VALUE = 2, /* $name */
 };
 
 /* One place where the text names data that the program must supply. A name may recur. */
 struct gpuimg_reference {
     size_t size;
-    const char *name;        /* without the @ */
+    const char *name;        /* without the @ or $ */
     uint32_t kind;           /* a gpuimg_reference_kind */
     uint32_t operation;      /* its index */
-    struct gpuimg_span span; /* what to replace, the @ included, to name something else */
+    struct gpuimg_span span; /* what to replace, the @ or $ included, to name something else */
+    uint64_t width;          /* of a value: the numbers in one row */
 };
 
 /* The reference at `index`, in the order of the text, or NULL past the last. */

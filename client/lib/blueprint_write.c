@@ -41,13 +41,14 @@ static int bind_table(const struct gpuimg_table *table, struct binding *binding,
 {
     struct table_descriptor *descriptor = &binding->descriptor;
     snprintf(descriptor->name, sizeof descriptor->name, "%s", table->name);
-    if (layout_import(table->layout, &binding->layout))
+    descriptor->frames = table->frames ? table->frames : 1;
+    if (layout_import(table->layout, &binding->layout) ||
+        layout_check_frames(&binding->layout, descriptor->frames, last_error()))
         return error_prefix(last_error(), table->name);
     if (!type_size(binding->layout.type))
         return api_fail(GPUIMG_ERR_INVALID, "@%s is packed; unpack it first, with the chain `copy`",
                         table->name);
     binding->data = table->data;
-    descriptor->frames = table->frames ? table->frames : 1;
     descriptor->layout = binding->layout;
     descriptor->layout.row_stride = layout_row_bytes(&binding->layout);
     descriptor->layout.frame_stride = descriptor->layout.row_stride * binding->layout.height;
@@ -81,6 +82,7 @@ static void fill(uint8_t *base, const struct blueprint_header *header, const str
         at = mempcpy(at, &bindings[i].descriptor, sizeof bindings[i].descriptor);
         copy_table(base, &bindings[i]);
     }
+    at = mempcpy(at, chain->variables, chain->variable_count * sizeof *chain->variables);
     if (chain->value_count)
         memcpy(at, chain->values, chain->value_count * sizeof *chain->values);
 }
@@ -101,7 +103,7 @@ static int write_chain(const struct chain *chain, const struct layout *input,
                        uint64_t *bytes)
 {
     const struct blueprint_header header = {chain->op_count, chain->table_count, chain->value_count,
-                                            0, *input};
+                                            chain->variable_count, *input};
     struct binding bindings[GPUIMG_MAX_TABLES] = {0};
     *bytes = blueprint_fixed_bytes(&header);
     for (uint32_t i = 0; i < header.table_count; i++) {
@@ -122,9 +124,10 @@ static int write_chain(const struct chain *chain, const struct layout *input,
     return GPUIMG_OK;
 }
 
-static uint64_t needed_features(const struct chain *chain)
+static uint64_t needed_features(const struct chain *chain, const struct layout *input)
 {
-    uint64_t features = 0;
+    uint64_t features = (chain->variable_count ? FEATURE_VALUES : 0) |
+                        (layout_interleaves(input) ? FEATURE_INTERLEAVED_FRAMES : 0);
     for (uint32_t i = 0; i < chain->op_count; i++) {
         const struct op_call call = op_descriptor_call(&chain->ops[i], chain->values);
         for (int param = 0; param < OP_MAX_PARAMS; param++)
@@ -148,10 +151,13 @@ int blueprint_write(const char *text, const struct gpuimg_layout *input,
         status = chain_compile(chain, last_error());
     if (!status)
         status = write_chain(chain, &layout, tables, table_count, &file->fd, &file->bytes);
-    if (status)
+    if (status) {
         close_fd(&file->fd);
-    else
-        file->features = needed_features(chain);
+    } else {
+        file->features = needed_features(chain, &layout);
+        file->variable_count = chain->variable_count;
+        memcpy(file->variables, chain->variables, sizeof file->variables);
+    }
     chain_destroy(chain);
     return status;
 }

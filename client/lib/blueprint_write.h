@@ -3,11 +3,14 @@
 #define LIB_BLUEPRINT_WRITE_H
 
 #include "gpuimg.h"
+#include "proto/blueprint.h"
 
 struct blueprint_file {
     int fd; /* a memfd that the caller closes; -1 after a failure */
     uint64_t bytes;
     uint64_t features; /* that a daemon needs to make the plan */
+    uint32_t variable_count;
+    struct variable_descriptor variables[GPUIMG_MAX_VALUES];
 };
 
 int blueprint_write(const char *text, const struct gpuimg_layout *input,

@@ -81,6 +81,8 @@ static int parse_op(struct parser *parser, uint32_t branch)
         if (!status)
             status = advance(parser);
     }
+    if (!status)
+        status = chain_place_variables(chain, spec, parser->error);
     return status ? status : check_complete(chain, spec, name.column, parser->error);
 }
 

@@ -8,9 +8,10 @@
 
 struct chain {
     struct op_descriptor ops[GPUIMG_MAX_OPS];
-    const char *texts[GPUIMG_MAX_OPS][OP_MAX_PARAMS]; /* the PARAM_TEXT arguments */
+    const char *texts[GPUIMG_MAX_OPS][OP_MAX_PARAMS]; /* a PARAM_TEXT, or a $name's name */
     const char *tables[GPUIMG_MAX_TABLES];            /* names, without the @ */
-    uint32_t op_count, table_count, output_count;
+    struct variable_descriptor variables[GPUIMG_MAX_VALUES];
+    uint32_t op_count, table_count, variable_count, output_count;
     double *values;
     uint32_t value_count, value_capacity;
 
@@ -36,5 +37,17 @@ int chain_read_argument(struct chain *chain, const struct op_spec *spec, const s
                         struct error *error);
 
 int chain_append_value(struct chain *chain, double value, struct error *error);
+
+/* Notes that a word of the last operation, with its first character, names outside data. */
+int chain_add_reference(struct chain *chain, uint32_t kind, const struct token *word,
+                        struct error *error);
+
+/*
+ * In chain_variables.c. The first takes a $name for an argument of the last operation. The second
+ * gives those arguments their places in a job's row, once all of the operation's have been read.
+ */
+int chain_read_variable(struct chain *chain, const struct param_spec *param, int index,
+                        const struct token *word, struct error *error);
+int chain_place_variables(struct chain *chain, const struct op_spec *spec, struct error *error);
 
 #endif

@@ -59,8 +59,8 @@ static int read_choice(const struct param_spec *param, const char *text, double 
                 suggestion_hint(&near, ""));
 }
 
-static int add_reference(struct chain *chain, const char *name, struct gpuimg_span span,
-                         struct error *error)
+int chain_add_reference(struct chain *chain, uint32_t kind, const struct token *word,
+                        struct error *error)
 {
     struct gpuimg_reference *all =
         reallocarray(chain->references, chain->reference_count + 1, sizeof *all);
@@ -68,7 +68,7 @@ static int add_reference(struct chain *chain, const char *name, struct gpuimg_sp
         return fail(error, GPUIMG_ERR_NO_MEMORY, "no memory to parse the chain");
     chain->references = all;
     all[chain->reference_count++] = (struct gpuimg_reference){
-        sizeof *all, name, GPUIMG_REFERENCE_TABLE, chain->op_count - 1, span};
+        sizeof *all, word->value + 1, kind, chain->op_count - 1, word->value_span, 0};
     return GPUIMG_OK;
 }
 
@@ -87,7 +87,7 @@ static int read_table(struct chain *chain, const struct param_spec *param, const
     if (index == chain->table_count)
         chain->tables[chain->table_count++] = text + 1;
     *value = index;
-    return add_reference(chain, text + 1, word->value_span, error);
+    return chain_add_reference(chain, GPUIMG_REFERENCE_TABLE, word, error);
 }
 
 /* Appends the values in a word, which it cuts up. */
@@ -161,6 +161,8 @@ static int read_argument(struct chain *chain, const struct op_spec *spec, const 
         chain->texts[chain->op_count - 1][index] = word->value;
         return GPUIMG_OK;
     }
+    if (word->value[0] == '$')
+        return chain_read_variable(chain, param, index, word, error);
     const uint32_t first = chain->value_count;
     const int status = read_values(chain, param, word, error);
     if (status)

@@ -59,6 +59,10 @@ static void add_argument(const struct chain *chain, struct operation *operation,
         .span = span,
     };
 
+    if (op_varies(&operation->source.call, (int)index)) {
+        argument->flags |= GPUIMG_ARGUMENT_VARIES;
+        return;
+    }
     struct op_arg value = operation->source.call.args[index];
     if (!value.count && param_has_default(param))
         value = (struct op_arg){&param->fallback, 1};

@@ -197,7 +197,11 @@ void client_drop_handle(gpuimg_client *client)
     fork_forget(client);
     close_fd(&client->poll_fd);
     close_fd(&client->timer_fd);
-    free(client->finished.items);
+    const struct finished *queue = &client->finished;
+    for (size_t i = 0; i < queue->count; i++)
+        free(queue->items[(queue->first + i) % queue->capacity].reason);
+    free(queue->items);
+    value_store_destroy(client->values);
     free(client->flights);
     free(client);
 }

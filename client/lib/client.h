@@ -14,6 +14,7 @@
 
 #include "client/lib/api.h"
 #include "client/lib/connection.h"
+#include "client/lib/values.h"
 
 enum object_kind { OBJECT_BUFFER, OBJECT_PLAN, OBJECT_KINDS };
 
@@ -44,19 +45,28 @@ struct gpuimg_buffer {
 struct gpuimg_plan {
     struct object object;
     struct plan_summary summary;
+    struct variables variables;
     unsigned faults; /* jobs that were shown to make the daemon fail; under `lock` */
+};
+
+/* How a job ended. */
+struct result {
+    struct gpuimg_completion completion;
+    char *
+        reason; /* why it failed, if its status does not say it all; whoever collects it frees it */
 };
 
 /* A caller of gpuimg_run, waiting for its own job. */
 struct runner {
     bool done;
-    struct gpuimg_completion completion;
+    struct result result;
 };
 
 /* A job in flight: submitted, and not yet completed. It is kept so that it can be sent again. */
 struct flight {
     struct job_entry entry;
-    uint64_t tag;
+    uint64_t tag, first_frame;
+    uint64_t after; /* 1 + the number of the job that it waits for, or 0 */
     gpuimg_plan *plan;
     gpuimg_buffer *buffers[PLACE_COUNT];
     struct runner *runner;
@@ -67,9 +77,18 @@ struct flight {
 
 /* Completions that wait for gpuimg_wait: a circular queue with room for every unfinished job. */
 struct finished {
-    struct gpuimg_completion *items;
+    struct result *items;
     size_t first, count, capacity;
 };
+
+/* What is remembered of a recent job, for those that wait for it. */
+struct past_job {
+    uint64_t tag;
+    bool failed;
+};
+
+/* A job may wait for one that far before it, and as many may be submitted before it completes. */
+#define PAST_JOBS (2 * GPUIMG_MAX_DEPTH)
 
 enum client_state {
     STATE_UP,
@@ -132,7 +151,8 @@ struct gpuimg_client {
     uint64_t submitted, completed; /* over the client's whole life */
     uint64_t ring_base;            /* the job that is number 0 in the present ring */
     struct finished finished;
-    uint64_t missing_features; /* of the last job that completed as refused, for its message */
+    struct value_store *values;      /* NULL until a plan has variables */
+    struct past_job past[PAST_JOBS]; /* job n is at n % PAST_JOBS */
 
     int poll_fd, timer_fd; /* -1 until gpuimg_fd is called */
     bool timer_is_set;

@@ -50,15 +50,14 @@ static int connect_failed(const char *path, int cause, struct error *error)
     }
 }
 
-int connection_send(struct connection *connection, const struct request *request, int fd,
-                    struct error *error)
+int connection_send(struct connection *connection, const struct request *request,
+                    struct message_fds fds, struct error *error)
 {
     struct request stamped = *request;
     stamped.magic = PROTOCOL_MAGIC;
     stamped.version = PROTOCOL_VERSION;
     stamped.serial = connection->serial % UINT32_MAX + 1;
-    const int cause = -message_send(connection->control, &stamped, sizeof stamped,
-                                    (struct message_fds){{fd, -1}});
+    const int cause = -message_send(connection->control, &stamped, sizeof stamped, fds);
     /* After a hang-up there may still be a reply that says why. */
     if (cause && cause != EPIPE && cause != ECONNRESET)
         return fail(error, GPUIMG_ERR_SYSTEM, "cannot send to gpuimgd: %s", strerror(cause));
@@ -128,7 +127,7 @@ int connection_open(struct connection *connection, const struct address *address
         return connect_failed(address->given, cause, error);
     struct request greeting = *hello;
     greeting.features = features_known();
-    return connection_send(connection, &greeting, -1, error);
+    return connection_send(connection, &greeting, NO_FDS, error);
 }
 
 int connection_attach(struct connection *connection, uint32_t depth, uint64_t deadline,
@@ -146,7 +145,8 @@ int connection_attach(struct connection *connection, uint32_t depth, uint64_t de
         connection->features = reply.features;
         connection->bell = fds.fd[1];
         fds.fd[1] = -1;
-        status = ring_map(&connection->ring, fds.fd[0], depth, connection->bell, error);
+        status =
+            ring_map(&connection->ring, fds.fd[0], depth, reply.features, connection->bell, error);
     }
     message_fds_close(&fds);
     fork_release();

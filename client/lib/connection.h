@@ -45,9 +45,9 @@ int connection_open(struct connection *connection, const struct address *address
 int connection_attach(struct connection *connection, uint32_t depth, uint64_t deadline,
                       struct error *error);
 
-/* Sends a request with `fd`, or -1, without waiting. A hang-up shows only in the receiving. */
-int connection_send(struct connection *connection, const struct request *request, int fd,
-                    struct error *error);
+/* Sends a request without waiting. A hang-up shows only in the receiving. */
+int connection_send(struct connection *connection, const struct request *request,
+                    struct message_fds fds, struct error *error);
 
 /*
  * Reads the next reply without waiting, and returns its status. Fails with GPUIMG_ERR_TIMEOUT if

@@ -1,4 +1,8 @@
 /* Moves unfinished jobs into the ring, and their completions out of it. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
 #include "client/lib/client.h"
 #include "proto/clock.h"
 
@@ -7,13 +11,28 @@ static struct flight *flight_of(gpuimg_client *client, uint64_t job)
     return &client->flights[job % client->depth];
 }
 
+/* The daemon sees to a job that is still unfinished. It may never have heard of an older one. */
+static void settle_order(gpuimg_client *client, uint64_t job)
+{
+    struct flight *flight = flight_of(client, job);
+    const uint64_t awaited = flight->after - 1;
+    flight->entry.after = awaited >= client->completed ? job - awaited : 0;
+    if (!flight->entry.after && client->past[awaited % PAST_JOBS].failed && !flight->stopped)
+        flight->stopped = GPUIMG_ERR_DEPENDENCY;
+}
+
 void flight_publish(gpuimg_client *client, uint64_t job)
 {
     if (client->state != STATE_UP)
         return;
     struct flight *flight = flight_of(client, job);
     flight->missing = flight->features & ~client->connection.features;
-    if (!ring_submit(&client->connection.ring, job - client->ring_base, &flight->entry,
+    struct ring *ring = &client->connection.ring;
+    if (flight->after)
+        settle_order(client, job);
+    if (flight->entry.value_rows)
+        value_store_fill_annex(client->values, job, ring_annex(ring, job - client->ring_base));
+    if (!ring_submit(ring, job - client->ring_base, &flight->entry,
                      flight->stopped || flight->missing))
         recover_begin(client);
 }
@@ -32,27 +51,44 @@ static void end_use(struct object *object)
 }
 
 /* The daemon reports a job that it skipped as cancelled, or as invalid if it lacks a feature. */
-static int final_status(gpuimg_client *client, const struct flight *flight, int reported)
+static struct result result_of(gpuimg_client *client, uint64_t job,
+                               const struct ring_completion *reported)
 {
+    const struct flight *flight = flight_of(client, job);
+    const bool skipped = flight->stopped && reported->status == GPUIMG_ERR_CANCELLED;
+    struct result result = {.completion = {
+                                .size = sizeof result.completion,
+                                .tag = flight->tag,
+                                .status = skipped ? flight->stopped : reported->status,
+                                .submitted = flight->entry.submitted,
+                                .started = reported->started,
+                                .finished = reported->finished,
+                            }};
+    const struct ring_annex *annex =
+        reported->failed_frame ? ring_annex(&client->connection.ring, job - client->ring_base)
+                               : NULL;
     if (flight->missing) {
-        client->missing_features = flight->missing;
-        return GPUIMG_ERR_REFUSED;
+        struct error error;
+        result.completion.status = features_check(flight->missing, 0, &error);
+        result.reason = strdup(error.message);
+    } else if (annex) {
+        result.completion.failed_frame = flight->first_frame + reported->failed_frame - 1;
+        if (asprintf(&result.reason, "frame %" PRIu64 ": %.*s", result.completion.failed_frame,
+                     ANNEX_REASON_SIZE, annex->reason) < 0)
+            result.reason = NULL;
     }
-    return flight->stopped && reported == GPUIMG_ERR_CANCELLED ? flight->stopped : reported;
+    return result;
 }
 
-static void finish_oldest(gpuimg_client *client, const struct ring_completion *result)
+static void finish_oldest(gpuimg_client *client, const struct ring_completion *reported)
 {
-    const struct flight *flight = flight_of(client, client->completed++);
-    const struct gpuimg_completion completion = {
-        .size = sizeof completion,
-        .tag = flight->tag,
-        .status = final_status(client, flight, result->status),
-        .submitted = flight->entry.submitted,
-        .started = result->started,
-        .finished = result->finished,
-    };
-    client->last_finished = result->finished;
+    const uint64_t job = client->completed++;
+    const struct flight *flight = flight_of(client, job);
+    const struct result result = result_of(client, job, reported);
+    client->past[job % PAST_JOBS].failed = result.completion.status != GPUIMG_OK;
+    client->last_finished = reported->finished;
+    if (flight->entry.value_rows)
+        value_store_forget(client->values, job);
     end_use(&flight->plan->object);
     for (int i = 0; i < PLACE_COUNT; i++)
         if (flight->buffers[i])
@@ -60,9 +96,9 @@ static void finish_oldest(gpuimg_client *client, const struct ring_completion *r
 
     struct finished *queue = &client->finished;
     if (flight->runner)
-        *flight->runner = (struct runner){true, completion};
+        *flight->runner = (struct runner){true, result};
     else
-        queue->items[(queue->first + queue->count++) % queue->capacity] = completion;
+        queue->items[(queue->first + queue->count++) % queue->capacity] = result;
 }
 
 void flights_update(gpuimg_client *client)

@@ -65,6 +65,7 @@ static void print_details(FILE *out, const struct op_spec *spec)
             continue;
         fprintf(out, "  %-8s  %s", param->name, param->help);
         print_default(out, param);
+        fputs(param->may_vary ? "; may be a $name" : "", out);
         fputc('\n', out);
     }
     fprintf(out, "%sExample: %s", op_param_count(spec) ? "\n" : "", spec->example);

@@ -1,4 +1,5 @@
 /* Submitting jobs and collecting their completions. A frame's way starts and ends here. */
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "client/lib/client.h"
@@ -6,9 +7,18 @@
 
 #define MAX_UNCOLLECTED 65536
 
+/* A job on its way in. */
+struct submission {
+    struct flight flight;
+    struct given_values values;
+    uint64_t after; /* the tag */
+};
+
 /* Turns a caller's job into a flight, and checks it as the daemon will, but with a message. */
-static int prepare(gpuimg_client *client, const struct gpuimg_job *theirs, struct flight *flight)
+static int prepare(gpuimg_client *client, const struct gpuimg_job *theirs,
+                   struct submission *submission)
 {
+    struct flight *flight = &submission->flight;
     struct gpuimg_job job;
     int status = client_check(client);
     if (!status)
@@ -31,8 +41,13 @@ static int prepare(gpuimg_client *client, const struct gpuimg_job *theirs, struc
                   .prior_frames = job.prior_frames,
                   .deadline = job.deadline},
         .tag = job.tag,
+        .first_frame = job.first_frame,
         .plan = job.plan,
     };
+    submission->after = job.after;
+    status = values_find(&job.plan->variables, &job, &submission->values, &flight->entry);
+    if (status)
+        return status;
 
     uint64_t sizes[PLACE_COUNT] = {0};
     for (int i = 0; i < PLACE_COUNT; i++) {
@@ -61,7 +76,7 @@ static int reserve_completion(gpuimg_client *client)
     if (queue->count + (client->submitted - client->completed) < queue->capacity)
         return GPUIMG_OK;
     const size_t capacity = queue->capacity ? 2 * queue->capacity : client->depth;
-    struct gpuimg_completion *items = calloc(capacity, sizeof *items);
+    struct result *items = calloc(capacity, sizeof *items);
     if (!items)
         return api_fail(GPUIMG_ERR_NO_MEMORY, "no memory for completions; call gpuimg_wait");
     for (size_t i = 0; queue->capacity && i < queue->count; i++)
@@ -79,9 +94,36 @@ static int explain(const gpuimg_client *client, int status)
     if (status == GPUIMG_ERR_DEVICE)
         return api_fail(status, "this job, or others of its plan, made gpuimgd fail repeatedly, so "
                                 "it was given up; see the daemon's log");
-    if (status == GPUIMG_ERR_REFUSED && client->missing_features)
-        return features_check(client->missing_features, 0, last_error());
     return status ? api_fail(status, "%s", gpuimg_strerror(status)) : GPUIMG_OK;
+}
+
+/* Hands a result to the caller, whose `completion` may be NULL. Returns as `explain` does. */
+static int deliver(const gpuimg_client *client, const struct result *result,
+                   struct gpuimg_completion *completion)
+{
+    const int status = explain(client, result->completion.status);
+    if (result->reason)
+        error_format(last_error(), status, "%s", result->reason);
+    free(result->reason);
+    if (completion)
+        struct_write(completion, &result->completion, sizeof result->completion);
+    return status;
+}
+
+/* Makes the flight wait for the latest job that has the tag. */
+static int order_after(const gpuimg_client *client, uint64_t tag, struct flight *flight)
+{
+    const uint64_t end = client->submitted, first = end - earlier(end, GPUIMG_MAX_DEPTH);
+    for (flight->after = end; flight->after > first; flight->after--) {
+        if (client->past[(flight->after - 1) % PAST_JOBS].tag == tag) {
+            flight->features |= FEATURE_JOB_ORDER;
+            return GPUIMG_OK;
+        }
+    }
+    return api_fail(GPUIMG_ERR_INVALID,
+                    "the job is to wait for tag %" PRIu64
+                    ", which none of the client's last %d jobs has",
+                    tag, GPUIMG_MAX_DEPTH);
 }
 
 static bool has_room(const gpuimg_client *client, const void *context)
@@ -96,8 +138,9 @@ static bool is_not_recovering(const gpuimg_client *client, const void *context)
     return client->state == STATE_UP || client->state == STATE_ENDED;
 }
 
-static int launch(gpuimg_client *client, const struct flight *flight, uint64_t deadline)
+static int launch(gpuimg_client *client, struct submission *submission, uint64_t deadline)
 {
+    struct flight *flight = &submission->flight;
     /* A program that only ever submits must also get its daemon back. */
     if (client->state != STATE_UP)
         client_await(client, is_not_recovering, NULL, 0);
@@ -109,15 +152,19 @@ static int launch(gpuimg_client *client, const struct flight *flight, uint64_t d
         return explain(client, GPUIMG_ERR_DISCONNECTED);
     if (plan_keeps_crashing(flight->plan))
         return explain(client, GPUIMG_ERR_DEVICE);
+    if (submission->after && order_after(client, submission->after, flight))
+        return last_error()->code;
     /* The successor of a dead daemon may have the feature. If not, the job completes as refused. */
     const struct connection *connection = &client->connection;
     if (client->state == STATE_UP && flight->features & ~connection->features &&
         !connection_has_hung_up(connection))
         return features_check(flight->features, connection->features, last_error());
-    const int status = reserve_completion(client);
-    if (status)
-        return status;
+    if (reserve_completion(client) ||
+        (flight->entry.value_rows &&
+         value_store_keep(client->values, client->submitted, &submission->values, &flight->entry)))
+        return last_error()->code;
 
+    client->past[client->submitted % PAST_JOBS] = (struct past_job){.tag = flight->tag};
     struct flight *kept = &client->flights[client->submitted % client->depth];
     *kept = *flight;
     kept->entry.submitted = clock_now();
@@ -133,12 +180,12 @@ static int launch(gpuimg_client *client, const struct flight *flight, uint64_t d
 
 int gpuimg_submit(gpuimg_client *client, const struct gpuimg_job *job, int timeout_ms)
 {
-    struct flight flight;
-    int status = prepare(client, job, &flight);
+    struct submission submission;
+    int status = prepare(client, job, &submission);
     if (status)
         return status;
     pthread_mutex_lock(&client->lock);
-    status = launch(client, &flight, deadline_after(timeout_ms));
+    status = launch(client, &submission, deadline_after(timeout_ms));
     pthread_mutex_unlock(&client->lock);
     return status;
 }
@@ -156,9 +203,7 @@ static int collect(gpuimg_client *client, struct gpuimg_completion *completion, 
         return api_fail(GPUIMG_ERR_TIMEOUT, "no job finished within %d ms", timeout_ms);
     if (!queue->count)
         return api_fail(GPUIMG_ERR_IDLE, "no job is outstanding, so there is nothing to wait for");
-    const struct gpuimg_completion *oldest = &queue->items[queue->first];
-    struct_write(completion, oldest, sizeof *oldest);
-    explain(client, oldest->status);
+    deliver(client, &queue->items[queue->first], completion);
     queue->first = (queue->first + 1) % queue->capacity;
     queue->count--;
     return GPUIMG_OK;
@@ -185,18 +230,18 @@ static bool is_done(const gpuimg_client *client, const void *runner)
 int gpuimg_run(gpuimg_client *client, const struct gpuimg_job *job,
                struct gpuimg_completion *completion, int timeout_ms)
 {
-    struct flight flight;
-    int status = prepare(client, job, &flight);
+    struct submission submission;
+    int status = prepare(client, job, &submission);
     if (!status && completion)
         status = struct_check(completion, "gpuimg_completion");
     if (status)
         return status;
 
     struct runner runner = {0};
-    flight.runner = &runner;
+    submission.flight.runner = &runner;
     const uint64_t deadline = deadline_after(timeout_ms);
     pthread_mutex_lock(&client->lock);
-    status = launch(client, &flight, deadline);
+    status = launch(client, &submission, deadline);
     struct flight *kept = &client->flights[(client->submitted - 1) % client->depth];
     if (!status && !client_await(client, is_done, &runner, deadline)) {
         kept->runner = NULL;
@@ -205,10 +250,8 @@ int gpuimg_run(gpuimg_client *client, const struct gpuimg_job *job,
                      "the job did not finish within %d ms; it is still outstanding", timeout_ms);
     }
     if (!status)
-        status = explain(client, runner.completion.status);
+        status = deliver(client, &runner.result, completion);
     pthread_mutex_unlock(&client->lock);
-    if (completion && runner.done)
-        struct_write(completion, &runner.completion, sizeof runner.completion);
     return status;
 }
 

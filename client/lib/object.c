@@ -1,5 +1,6 @@
 /* What buffers and plans have in common: an id, and a descriptor that the daemon is given. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "client/lib/client.h"
 #include "proto/clock.h"
@@ -35,16 +36,21 @@ int object_send(const struct object *object, struct error *error)
         .bytes = object->bytes,
         .features = object->features,
     };
-    return connection_send(connection, &request, object->fd, error);
+    const int values =
+        object->features & FEATURE_VALUES ? value_store_file(object->client->values) : -1;
+    return connection_send(connection, &request, (struct message_fds){{object->fd, values}}, error);
 }
 
 /* Completes a new object from the daemon's reply. From here on it is restored after a restart. */
 void object_accept(struct object *object, const struct reply *reply, struct message_fds *fds)
 {
-    if (object->kind == OBJECT_PLAN)
-        ((gpuimg_plan *)object)->summary = reply->plan;
-    else
+    if (object->kind == OBJECT_PLAN) {
+        gpuimg_plan *plan = (gpuimg_plan *)object;
+        plan->summary = reply->plan;
+        memcpy(plan->variables.groups, reply->variable_groups, sizeof plan->variables.groups);
+    } else {
         ((gpuimg_buffer *)object)->gpu = reply->gpu;
+    }
     if (object->fd < 0) {
         object->fd = fds->fd[0];
         fds->fd[0] = -1;

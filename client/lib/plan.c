@@ -1,8 +1,18 @@
 /* Plans: chains that the daemon has checked and prepared. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "client/lib/blueprint_write.h"
 #include "client/lib/client.h"
+
+static int open_value_store(gpuimg_client *client)
+{
+    pthread_mutex_lock(&client->lock);
+    const int status =
+        client->values ? GPUIMG_OK : value_store_create(client->depth, &client->values);
+    pthread_mutex_unlock(&client->lock);
+    return status;
+}
 
 int gpuimg_plan_create(gpuimg_client *client, const char *chain, const struct gpuimg_layout *input,
                        const struct gpuimg_table *tables, size_t table_count, gpuimg_plan **plan)
@@ -25,6 +35,10 @@ int gpuimg_plan_create(gpuimg_client *client, const char *chain, const struct gp
                                    .fd = file.fd,
                                    .bytes = file.bytes,
                                    .features = file.features};
+    made->variables.count = file.variable_count;
+    memcpy(made->variables.each, file.variables, sizeof file.variables);
+    if (!status && file.variable_count)
+        status = open_value_store(client);
     if (!status)
         status = object_add(&made->object);
     if (status) {
@@ -77,4 +91,23 @@ uint64_t gpuimg_plan_frame_multiple(const gpuimg_plan *plan)
 uint64_t gpuimg_plan_state_bytes(const gpuimg_plan *plan)
 {
     return plan ? plan->summary.state_bytes : 0;
+}
+
+unsigned gpuimg_plan_values(const gpuimg_plan *plan)
+{
+    return plan ? plan->variables.count : 0;
+}
+
+int gpuimg_plan_value(const gpuimg_plan *plan, unsigned index, struct gpuimg_value_info *info)
+{
+    if (index >= gpuimg_plan_values(plan))
+        return api_fail(GPUIMG_ERR_INVALID, "there is no value %u; the plan has %u, counted from 0",
+                        index, gpuimg_plan_values(plan));
+    const struct variable_descriptor *variable = &plan->variables.each[index];
+    const struct gpuimg_value_info found = {sizeof found, variable->name, variable->width,
+                                            plan->variables.groups[index]};
+    const int status = struct_check(info, "gpuimg_value_info");
+    if (!status)
+        struct_write(info, &found, sizeof found);
+    return status;
 }

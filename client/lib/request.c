@@ -46,7 +46,7 @@ void requests_send_removals(gpuimg_client *client)
         };
         struct error ignored;
         note_sending(client);
-        if (connection_send(&client->connection, &request, -1, &ignored))
+        if (connection_send(&client->connection, &request, NO_FDS, &ignored))
             return;
         client->removal_count--;
     }
@@ -131,7 +131,7 @@ static int send_call(gpuimg_client *client, struct request_call *call)
     note_sending(client);
     if (call->object
             ? object_choose_id(call->object, call->error) || object_send(call->object, call->error)
-            : connection_send(&client->connection, &status_request, -1, call->error))
+            : connection_send(&client->connection, &status_request, NO_FDS, call->error))
         return call->error->code;
     call->serial = client->connection.serial;
     client->call = call;

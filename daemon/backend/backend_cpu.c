@@ -16,7 +16,8 @@ struct command {
     int value;      /* the event, or the byte to fill with */
     uint64_t count; /* the event's generation, or the bytes to fill */
     const struct stage_kind *kind;
-    const void *params;
+    const uint8_t *params;
+    size_t params_stride; /* from one frame's to the next, or 0 if all have the same */
     struct stage_io io;
 };
 
@@ -41,10 +42,22 @@ static struct {
     pthread_cond_t event_passed;
 } cpu = {.event_lock = PTHREAD_MUTEX_INITIALIZER, .event_passed = PTHREAD_COND_INITIALIZER};
 
+static void run_stage(const struct command *command)
+{
+    if (!command->params_stride) {
+        command->kind->cpu(command->params, &command->io);
+        return;
+    }
+    for (int64_t frame = 0; frame < command->io.frames; frame++) {
+        const struct stage_io one = io_of_frames(&command->io, frame, 1);
+        command->kind->cpu(command->params + frame * command->params_stride, &one);
+    }
+}
+
 static void execute(const struct command *command)
 {
     if (command->type == COMMAND_RUN) {
-        command->kind->cpu(command->params, &command->io);
+        run_stage(command);
         return;
     }
     if (command->type == COMMAND_FILL) {
@@ -160,8 +173,11 @@ static void cpu_unpin(void *host)
 
 static const char *cpu_run(int queue, const struct stage *stage, const struct stage_io *io)
 {
-    push(queue, (struct command){
-                    .type = COMMAND_RUN, .kind = stage->kind, .params = stage->params, .io = *io});
+    push(queue, (struct command){.type = COMMAND_RUN,
+                                 .kind = stage->kind,
+                                 .params = stage->params,
+                                 .params_stride = stage->params_for_each ? stage->params_size : 0,
+                                 .io = *io});
     return NULL;
 }
 

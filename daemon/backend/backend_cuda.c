@@ -206,10 +206,24 @@ static const char *queuing_failure(cudaError_t result)
     return cuda_fault() ? NULL : cudaGetErrorString(result);
 }
 
+static void launch_each(const struct stage *stage, const struct stage_io *io, cudaStream_t stream)
+{
+    if (stage->kind->cuda_each && stage->kind->cuda_each(stage->params, io, stream))
+        return;
+    for (int64_t frame = 0; frame < io->frames; frame++) {
+        const struct stage_io one = io_of_frames(io, frame, 1);
+        stage->kind->cuda((const uint8_t *)stage->params + frame * stage->params_size, &one,
+                          stream);
+    }
+}
+
 static const char *cuda_run(int queue, const struct stage *stage, const struct stage_io *io)
 {
     nvtxRangePushA(stage->kind->name);
-    stage->kind->cuda(stage->params, io, cuda.streams[queue]);
+    if (stage->params_for_each)
+        launch_each(stage, io, cuda.streams[queue]);
+    else
+        stage->kind->cuda(stage->params, io, cuda.streams[queue]);
     nvtxRangePop();
     return queuing_failure(cudaGetLastError());
 }

@@ -21,7 +21,7 @@ static struct blocks blocks_of(const struct transfer *transfer)
     const struct view *to = &transfer->to, *from = &transfer->from;
     const bool one_row = to->height == 1;
     struct blocks blocks = {
-        .row_bytes = to->width * view_pixel_bytes(to),
+        .row_bytes = view_row_bytes(to),
         .to_pitch = one_row ? to->frame_stride : to->row_stride,
         .from_pitch = one_row ? from->frame_stride : from->row_stride,
     };

@@ -12,8 +12,8 @@
 #include "daemon/log.h"
 #include "proto/clock.h"
 
-/* A connection may always have its socket, its bell, and what comes with one request. */
-#define DESCRIPTORS_PER_CONNECTION 3
+/* A connection may always have its socket, its bell, its values file, and one request's two. */
+#define DESCRIPTORS_PER_CONNECTION 5
 
 /* For a hello, a refusal, a reload and the driver. */
 #define SPARE_DESCRIPTORS 24

@@ -13,6 +13,11 @@
 
 #define MAX_PEER_GROUPS 1024
 
+static bool brings_values_file(const struct request *request)
+{
+    return request->type == REQUEST_PLAN_ADD && request->features & FEATURE_VALUES;
+}
+
 static bool has_right_descriptors(const struct request *request, const struct message_fds *fds)
 {
     const bool needed = request->type == REQUEST_BUFFER_ADD || request->type == REQUEST_PLAN_ADD;
@@ -24,7 +29,7 @@ bool request_is_well_formed(const struct request *request, ssize_t length,
 {
     return length >= REQUEST_MIN_BYTES && request->magic == PROTOCOL_MAGIC && request->serial &&
            (request->version != PROTOCOL_VERSION || has_right_descriptors(request, fds)) &&
-           fds->fd[1] < 0;
+           (fds->fd[1] < 0 || brings_values_file(request));
 }
 
 static bool changes_objects(const struct request *request)
@@ -62,8 +67,8 @@ static int hello(struct connection *connection, struct error *error)
         return fail(error, GPUIMG_ERR_DENIED,
                     "user %u may not use high priority; add it to high_priority in gpuimgd.conf",
                     connection->peer.uid);
-    if (client_create(request->depth, request->priority, &connection->client, &connection->fds,
-                      error))
+    if (client_create(request->depth, request->priority, request->features, &connection->client,
+                      &connection->fds, error))
         return error->code;
 
     connection->reply.load = status_load(server);
@@ -148,11 +153,25 @@ static int build_plan(struct connection *connection, const void *data, struct pl
                        &connection->account, plan, error);
 }
 
+/* A client has one values file, so only the first is kept. Any size will do, since it may grow. */
+static int adopt_values_file(struct connection *connection, struct error *error)
+{
+    int *fd = &connection->fds.fd[1];
+    if (*fd < 0 || connection->client->values_file >= 0)
+        return GPUIMG_OK;
+    if (shared_memory_check_kind(*fd, 0, error))
+        return error->code;
+    connection->client->values_file = *fd;
+    *fd = -1;
+    return GPUIMG_OK;
+}
+
 static int add_plan(struct connection *connection, struct error *error)
 {
     const int fd = connection->fds.fd[0];
     const uint64_t bytes = connection->request.bytes;
-    if (shared_memory_check(fd, bytes, F_SEAL_WRITE | F_SEAL_SHRINK, error))
+    if (shared_memory_check(fd, bytes, F_SEAL_WRITE | F_SEAL_SHRINK, error) ||
+        adopt_values_file(connection, error))
         return error->code;
     void *data = mmap(NULL, bytes, PROT_READ, MAP_PRIVATE, fd, 0);
     if (data == MAP_FAILED)
@@ -164,6 +183,7 @@ static int add_plan(struct connection *connection, struct error *error)
     if (!plan)
         return status;
     connection->reply.plan = plan->summary;
+    memcpy(connection->reply.variable_groups, plan->variable_groups, sizeof plan->variable_groups);
     return client_set(connection->client, HANDLE_PLAN, connection->request.id, plan, error);
 }
 

@@ -82,7 +82,7 @@ static int run_as_client(const struct config *config, const struct backend *back
 {
     struct client *client;
     struct message_fds fds;
-    if (client_create(1, GPUIMG_PRIORITY_NORMAL, &client, &fds, error))
+    if (client_create(1, GPUIMG_PRIORITY_NORMAL, 0, &client, &fds, error))
         return error->code;
     uint8_t *frames = NULL;
     int status = add_objects(client, config, backend, account, &frames, error);

@@ -33,11 +33,22 @@ static uint64_t count_link_bytes(const struct job *job)
     for (int i = 0; i < graph->port_count; i++) {
         const struct array *array = &graph->arrays[graph->ports[i].array];
         const int64_t samples = array->needed.width * array->needed.height * array->shape.channels;
-        const int64_t frames = array->group ? job->frames / array->group : 1;
+        const bool single = !array->group || (i == INPUT_PORT && job->repeats_input);
+        const int64_t frames = single ? 1 : job->frames / array->group;
         if ((job->given >> i & 1) && !job->ports[i].on_device)
             bytes[graph->ports[i].direction] += samples * sample_bytes(array->shape.type) * frames;
     }
     return max64((int64_t)bytes[TO_DEVICE], (int64_t)bytes[FROM_DEVICE]);
+}
+
+/* A repeated frame crosses the link once, so the stages use it in place only if it is near. */
+static enum input_use choose_input_use(struct job *job)
+{
+    const unsigned input = 1U << INPUT_PORT;
+    if (!job->repeats_input)
+        return INPUT_EACH;
+    job->usable &= job->near | ~input;
+    return job->usable & input ? INPUT_REPEATED : INPUT_KEPT;
 }
 
 void decide_cut(struct job *job)
@@ -54,12 +65,16 @@ void decide_cut(struct job *job)
     }
     job->bytes = job->link_bytes = plan_link_bytes(plan, job->frames);
     job->cut = plan->cut;
+    job->cut.input = choose_input_use(job);
     /* On the CPU, small parts let a job use several threads. */
-    if (job->on_device && !plan->backend->is_host) {
-        const struct job_memory memory = {job->ports, job->given, job->usable & job->near, NULL};
+    if ((job->on_device || job->repeats_input) && !plan->backend->is_host) {
+        const struct job_memory memory = {job->ports, job->given,
+                                          .in_place = job->usable & job->near};
         job->link_bytes = count_link_bytes(job);
-        job->cut = cut_on_device(plan, &memory, job->frames);
+        job->cut = cut_job(plan, &memory, job->frames, job->cut.input);
     }
+    if (job->value_rows > 1)
+        job->cut.frames = min64(job->cut.frames, plan->most_rows);
     job->next = part_first(&plan->graph, &job->cut, job->frames);
     job->single_part = job->next.last;
 }

@@ -1,6 +1,9 @@
 /* Copies a job out of a client's ring, checks the copy, and ties it to its plan's ports. */
 #include "daemon/engine/decode.h"
 
+#include <string.h>
+#include <unistd.h>
+
 #include "proto/clock.h"
 
 /* The statistics ignore a submission time that claims to be older than this. */
@@ -44,6 +47,8 @@ static int find_objects(struct job *job, const struct job_entry *entry)
     struct error error;
     if (job_check(entry, &plan->summary, sizes, outputs, &error))
         return error.code;
+    if (!entry->value_rows != !plan->bindings.variable_count)
+        return GPUIMG_ERR_INVALID;
 
     for (int i = 0; i < plan->graph.port_count; i++) {
         const int place = plan->graph.ports[i].place;
@@ -72,6 +77,11 @@ int job_decode(struct job *job, uint64_t now)
     const bool credible = entry.submitted <= now && now - entry.submitted <= MAX_CREDIBLE_AGE_NS;
     job->submitted = credible ? entry.submitted : now;
 
+    const struct ring *ring = &job->client->ring;
+    if (entry.after >= ring->depth || entry.after > job->number ||
+        (entry.value_rows && !ring->annexes))
+        return GPUIMG_ERR_INVALID;
+
     pthread_mutex_lock(&job->client->lock);
     const int status = find_objects(job, &entry);
     pthread_mutex_unlock(&job->client->lock);
@@ -80,6 +90,25 @@ int job_decode(struct job *job, uint64_t now)
     job->frames = (int64_t)entry.frames;
     job->prior_frames = (int64_t)entry.prior_frames;
     job->deadline = entry.deadline;
+    job->value_rows = (int64_t)entry.value_rows;
+    job->values_offset = entry.values_offset;
+    job->after = entry.after;
+    job->repeats_input = entry.flags & JOB_REPEAT_INPUT;
+    if (job->repeats_input)
+        job->ports[INPUT_PORT].frame_stride = 0;
     job->suspect = entry.flags & JOB_ISOLATE;
     return GPUIMG_OK;
+}
+
+/* The file is read and not mapped, so it may grow, and its holes cost the daemon no memory. */
+bool job_read_rows(const struct job *job, int64_t first, int64_t count, double *rows)
+{
+    const int64_t width = job->plan->bindings.row_width;
+    const size_t bytes = count * width * sizeof *rows;
+    if (job->value_rows * width <= ANNEX_NUMBERS) {
+        memcpy(rows, ring_annex(&job->client->ring, job->number)->numbers + first * width, bytes);
+        return true;
+    }
+    const uint64_t offset = job->values_offset + first * width * sizeof *rows;
+    return pread(job->client->values_file, rows, bytes, (off_t)offset) == (ssize_t)bytes;
 }

@@ -10,6 +10,9 @@
  */
 int job_decode(struct job *job, uint64_t now);
 
+/* Copies `count` rows of the job's values from `first` on. False if the client has lost them. */
+bool job_read_rows(const struct job *job, int64_t first, int64_t count, double *rows);
+
 /* From here on another thread may destroy the plan and the buffers, if the client asks. */
 void job_release(struct job *job);
 

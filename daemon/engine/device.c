@@ -47,14 +47,19 @@ int device_open(struct device *device, const struct config *config, const struct
         slot->unfinished = device->flags + i;
         slot->unfinished_on_device = flags_on_device + i;
         slot->phase = PHASE_IDLE;
+        slot->bound = calloc(1, sizeof *slot->bound);
+        if (!slot->bound)
+            return fail(error, GPUIMG_ERR_NO_MEMORY, "too little memory for the slots");
     }
     return GPUIMG_OK;
 }
 
 void device_close(struct device *device)
 {
-    for (int i = 0; i < device->slot_count; i++)
+    for (int i = 0; i < device->slot_count; i++) {
         device->backend->free(device->slots[i].memory);
+        free(device->slots[i].bound);
+    }
     device->slot_count = 0;
     free(device->slots);
     if (device->flags)

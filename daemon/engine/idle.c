@@ -62,7 +62,8 @@ static bool announce_sleep(struct client *clients)
     for (struct client *client = clients; client; client = client->next) {
         const bool can_take = !client->waiting && client->admitted < client->drain_limit &&
                               !client->closing && !client->broken;
-        quiet &= ring_set_asleep(&client->ring, true) == client->admitted || !can_take;
+        quiet &= ring_set_asleep(&client->ring, true) == client->admitted || !can_take ||
+                 client_is_held(client);
     }
     return quiet;
 }

@@ -1,6 +1,8 @@
 /* Keeps each client's jobs in order: admitted, started part by part, finished and published. */
 #include "daemon/engine/job.h"
 
+#include <stdio.h>
+
 #include "daemon/engine/decide.h"
 #include "daemon/engine/decode.h"
 #include "daemon/engine/meter.h"
@@ -24,7 +26,14 @@ bool client_has_new_job(struct client *client)
     if (is_gone(client))
         return false;
     atomic_store_explicit(&client->queued, submitted - client->published, memory_order_relaxed);
-    return client->admitted < submitted && client->admitted < client->drain_limit;
+    return client->admitted < submitted && client->admitted < client->drain_limit &&
+           !client_is_held(client);
+}
+
+bool client_is_held(const struct client *client)
+{
+    const uint64_t after = ring_read_after(&client->ring, client->admitted);
+    return after && after <= client->admitted - client->published;
 }
 
 struct job *job_admit(struct client *client)
@@ -33,6 +42,8 @@ struct job *job_admit(struct client *client)
     struct job *job = job_at(client, client->admitted);
     *job = (struct job){.client = client, .number = client->admitted++};
     job->status = job_decode(job, now);
+    if (!job->status && job->after && job_at(client, job->number - job->after)->status)
+        job->status = GPUIMG_ERR_DEPENDENCY;
     if (job->status) {
         job->no_more_parts = true;
         job_finish(job, now);
@@ -62,6 +73,14 @@ bool job_should_stop(struct job *job, uint64_t now)
     else if (!job->started && job->deadline && now > job->deadline)
         job->status = GPUIMG_ERR_EXPIRED;
     return job->status != GPUIMG_OK;
+}
+
+void job_refuse_values(struct job *job, int64_t frame, const char *reason)
+{
+    struct ring_annex *annex = ring_annex(&job->client->ring, job->number);
+    snprintf(annex->reason, sizeof annex->reason, "%.*s", ANNEX_REASON_SIZE - 1, reason);
+    job->status = GPUIMG_ERR_VALUE;
+    job->failed_frame = 1 + (uint64_t)frame;
 }
 
 void job_advance(struct job *job, const struct part *part, uint64_t now)
@@ -107,8 +126,10 @@ bool jobs_publish(struct client *client, struct stats *totals)
             continue;
         meter_completion(job, totals);
         client->last_finished = job->finished;
-        const struct ring_completion completion = {
-            .status = job->status, .started = job->started, .finished = job->finished};
+        const struct ring_completion completion = {.status = job->status,
+                                                   .started = job->started,
+                                                   .finished = job->finished,
+                                                   .failed_frame = job->failed_frame};
         ring_complete(&client->ring, job->number, &completion);
     }
     return client->published != before;

@@ -21,7 +21,11 @@ struct job {
     struct plan *plan; /* NULL if the job was refused, and once it is done */
     int64_t frames, prior_frames;
     uint64_t submitted, deadline;
-    bool suspect; /* it was on the device when a daemon failed */
+    bool repeats_input;     /* its input is one frame, which stands for all */
+    int64_t value_rows;     /* 0, 1 or `frames` */
+    uint64_t values_offset; /* in the client's values file, unless they fit the job's annex */
+    uint64_t after;         /* how many jobs back the one lies that it waited for, or 0 */
+    bool suspect;           /* it was on the device when a daemon failed */
     struct port_memory ports[MAX_PORTS];
     struct handle *plan_handle, *buffer_handles[MAX_PORTS]; /* which count it as a user */
 
@@ -42,12 +46,13 @@ struct job {
     struct part next; /* unless `no_more_parts` */
     bool no_more_parts;
     int parts_on_device;
-    struct slot *state_slot; /* holds the running totals between its parts */
+    struct slot *state_slot; /* holds its running totals and kept input between its parts */
     int queue;               /* keeps such a job's kernels in order */
     uint64_t last_isolated;  /* when it last had the device to itself, as a suspect; or 0 */
 
     bool done;
     int status;
+    uint64_t failed_frame; /* as in struct ring_completion */
     uint64_t started, finished;
 };
 
@@ -65,7 +70,14 @@ static inline bool job_is_one_piece(const struct job *job)
 /* Checks the counts in the client's ring. Returns whether it has a job that may be admitted. */
 bool client_has_new_job(struct client *client);
 
-/* Takes that job from the ring. One that fails its checks is done at once. */
+/*
+ * Whether the next job in the client's ring, which has one, waits for an earlier job. That must be
+ * published and not merely done. Only then is it never run again after a restart, when a later job
+ * may have overwritten its input.
+ */
+bool client_is_held(const struct client *client);
+
+/* Takes the client's next job from the ring. One that fails its checks is done at once. */
 struct job *job_admit(struct client *client);
 
 /* The client's next admitted job that has parts to start, or NULL. */
@@ -73,6 +85,9 @@ struct job *job_after(const struct job *job);
 
 /* Whether the job should go no further: cancelled, expired, or its client gone. Sets its status. */
 bool job_should_stop(struct job *job, uint64_t now);
+
+/* Fails the job for the values of one frame, and tells its client the reason. */
+void job_refuse_values(struct job *job, int64_t frame, const char *reason);
 
 /* The job has started `part`. */
 void job_advance(struct job *job, const struct part *part, uint64_t now);

@@ -31,7 +31,7 @@ static void run(struct slot *slot, const struct stage *stage, const struct stage
 
 void launch_poison(struct slot *slot, int queue)
 {
-    const uint64_t kept = slot->decision.part.first ? 0 : slot->job->plan->summary.state_bytes;
+    const uint64_t kept = slot->decision.part.first ? 0 : slot->placement.kept_bytes;
     fill(slot, queue, slot->memory + kept, POISON_BYTE, slot->placement.bytes - kept);
 }
 
@@ -129,7 +129,8 @@ static bool launch_pass(struct slot *slot, const struct node *node)
     const int64_t passes = slot->decision.cut.has_passes
                                ? pass_select(job->plan, &slot->placement, node, slot->pass, &io)
                                : 1;
-    run(slot, &node->stage, &io);
+    const struct stage stage = placed_stage(&job->plan->graph, &slot->placement, node);
+    run(slot, &stage, &io);
     return ++slot->pass == passes;
 }
 

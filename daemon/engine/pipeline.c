@@ -9,6 +9,7 @@
 
 #include "daemon/engine/launch.h"
 #include "daemon/engine/meter.h"
+#include "daemon/engine/prepare.h"
 #include "daemon/log.h"
 #include "proto/clock.h"
 
@@ -99,62 +100,7 @@ static void queue_part(struct pipeline *pipeline, struct slot *slot, uint64_t no
     check_failure(slot);
 }
 
-/* ---- Starting a part ---- */
-
-static struct slot *take_slot(struct device *device, const struct batch *batch,
-                              const struct decision *decision, uint64_t now)
-{
-    struct job *job = batch->jobs[0];
-    struct slot *slot = device_find_slot(device, job);
-    slot->queue = device_find_queue(device, job, decision->kernel_queue);
-    if (job_needs_state_slot(job)) {
-        slot->state_owner = job;
-        job->state_slot = slot;
-        job->queue = slot->queue;
-    }
-    slot->job = job;
-    slot->batch = *batch;
-    slot->decision = *decision;
-    slot->failure = NULL;
-    slot->entered = slot->since = now;
-    slot->compute_ns = 0;
-    device->cursor = (int)(slot - device->slots) + 1;
-    device->busy++;
-    return slot;
-}
-
-/* A job of one part needs no running totals, unless it takes some or hands them on. */
-static uint8_t *find_state(const struct slot *slot)
-{
-    const struct job *job = slot->job;
-    const struct graph *graph = &job->plan->graph;
-    if (job->state_slot)
-        return job->state_slot->memory;
-    for (int i = 0; i < graph->port_count; i++)
-        if (graph->ports[i].array == graph->state && (job->given >> i & 1))
-            return slot->memory;
-    return NULL;
-}
-
-void pipeline_start(struct pipeline *pipeline, const struct batch *batch, bool idle, uint64_t now)
-{
-    struct job *job = batch->jobs[0];
-    const struct decision decision = decide(batch, idle);
-    struct slot *slot = take_slot(&pipeline->device, batch, &decision, now);
-    const struct job_memory memory = {decision.ports, job->given, decision.in_place,
-                                      find_state(slot)};
-    place_part(job->plan, &decision.part, &memory, &slot->placement);
-    queue_part(pipeline, slot, now);
-    meter_start(slot, &pipeline->totals);
-
-    job->route = decision.route;
-    job->on_trial = decision.on_trial;
-    job->cut = decision.cut;
-    for (int i = 0; i < batch->count; i++)
-        job_advance(batch->jobs[i], &decision.part, now);
-}
-
-/* ---- Moving parts on ---- */
+/* ---- Ending a part ---- */
 
 void pipeline_stop_job(struct pipeline *pipeline, struct job *job, uint64_t now)
 {
@@ -180,6 +126,52 @@ static void release(struct pipeline *pipeline, struct slot *slot, uint64_t now)
             pipeline_stop_job(pipeline, job, now);
     }
 }
+
+/* ---- Starting a part ---- */
+
+static struct slot *take_slot(struct device *device, const struct batch *batch,
+                              const struct decision *decision, uint64_t now)
+{
+    struct job *job = batch->jobs[0];
+    struct slot *slot = device_find_slot(device, job);
+    slot->queue = device_find_queue(device, job, decision->kernel_queue);
+    if (job_needs_state_slot(job)) {
+        slot->state_owner = job;
+        job->state_slot = slot;
+        job->queue = slot->queue;
+    }
+    slot->job = job;
+    slot->batch = *batch;
+    slot->decision = *decision;
+    slot->failure = NULL;
+    slot->entered = slot->since = now;
+    slot->compute_ns = 0;
+    device->cursor = (int)(slot - device->slots) + 1;
+    device->busy++;
+    return slot;
+}
+
+void pipeline_start(struct pipeline *pipeline, const struct batch *batch, bool idle, uint64_t now)
+{
+    struct job *job = batch->jobs[0];
+    const struct decision decision = decide(batch, idle);
+    struct slot *slot = take_slot(&pipeline->device, batch, &decision, now);
+    const bool ready = prepare_part(slot);
+    if (ready) {
+        queue_part(pipeline, slot, now);
+        meter_start(slot, &pipeline->totals);
+    }
+
+    job->route = decision.route;
+    job->on_trial = decision.on_trial;
+    job->cut = decision.cut;
+    for (int i = 0; i < batch->count; i++)
+        job_advance(batch->jobs[i], &decision.part, now);
+    if (!ready)
+        release(pipeline, slot, now);
+}
+
+/* ---- Moving parts on ---- */
 
 static void enter(struct pipeline *pipeline, struct slot *slot, enum phase phase, uint64_t now)
 {

@@ -4,6 +4,7 @@
 
 #include "daemon/engine/batch.h"
 #include "daemon/engine/decide.h"
+#include "daemon/plan/bound.h"
 
 /* The first three each end when the slot's event of the same number is reached. */
 enum phase {
@@ -19,7 +20,8 @@ struct slot {
     const struct backend *backend;
     uint8_t *memory;
     int first_event;
-    struct job *state_owner; /* the job whose running totals lie here */
+    struct job *state_owner; /* the job whose running totals, or kept input, lie here */
+    struct bound_part *bound;
 
     /* The `unfinished` flag of kernels/stage.h, where the engine and where the device see it. */
     volatile uint32_t *unfinished;

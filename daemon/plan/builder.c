@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "daemon/plan/plan.h"
+#include "kernels/orient/orient.h"
 #include "kernels/pixel/unpack.h"
 
 /* Each use of a table reads all of it, and the quota counts only the first. */
@@ -82,7 +83,8 @@ struct stage *builder_add(struct builder *builder, const struct stage_kind *kind
         error_format(builder->error, GPUIMG_ERR_NO_MEMORY, "gpuimgd has no memory for a plan");
         return NULL;
     }
-    const struct stage stage = {kind, params, builder_shape(builder), out, .group = 1, .passes = 1};
+    const struct stage stage = {kind,       params,     params_size, .in = builder_shape(builder),
+                                .out = out, .group = 1, .passes = 1};
     builder->current = graph_add_stage(graph, &stage, &builder->current, 1);
     return &graph->nodes[graph->node_count - 1].stage;
 }
@@ -101,7 +103,12 @@ int builder_bind(struct builder *builder, void *params, struct binder binder)
     struct bindings *bindings = &builder->plan->bindings;
     if (bindings_add(bindings, params, &binder, builder->error))
         return builder->error->code;
-    return bindings_apply(bindings, params, bindings->numbers, params, builder->error);
+    struct node *node = builder->plan->graph.nodes;
+    while (node->stage.params != params)
+        node++;
+    node->variables = bindings_variables_of(bindings, params);
+    node->steered |= binder.typical && binder.call->varying;
+    return bindings_apply(bindings, params, NULL, params, builder->error);
 }
 
 /* Adds an empty constant to the plan, which then answers for its memory and its quota. */
@@ -184,6 +191,18 @@ static int lower_op(struct builder *builder, const struct op_call *call)
     return builder_refuse(builder, "this gpuimgd cannot run it");
 }
 
+/* A job with values may repeat its input, and only a stage can turn one frame into many. */
+static int add_output(struct builder *builder)
+{
+    struct plan *plan = builder->plan;
+    if (plan->bindings.variable_count && builder->current == INPUT_ARRAY &&
+        orient_add_copy(builder))
+        return builder->error->code;
+    graph_add_output(&plan->graph, builder->current,
+                     PLACE_OUTPUT + (int)plan->summary.output_count++);
+    return GPUIMG_OK;
+}
+
 /* Branches count from 1, and a chain without any is all trunk. Each branch ends in an output. */
 static int lower_ops(struct builder *builder, const struct blueprint *blueprint)
 {
@@ -200,9 +219,9 @@ static int lower_ops(struct builder *builder, const struct blueprint *blueprint)
             return error_prefix(builder->error, op->name);
         if (!op->branch)
             trunk_end = builder->current;
-        if (op + 1 == end || (op->branch && op->branch != op[1].branch))
-            graph_add_output(&plan->graph, builder->current,
-                             PLACE_OUTPUT + (int)plan->summary.output_count++);
+        const bool ends_branch = op + 1 == end || (op->branch && op->branch != op[1].branch);
+        if (ends_branch && add_output(builder))
+            return builder->error->code;
     }
     return GPUIMG_OK;
 }
@@ -234,6 +253,10 @@ int plan_lower(struct plan *plan, const struct blueprint *blueprint, struct erro
 {
     if (check_rereading(blueprint, error))
         return error->code;
+    plan->bindings.variable_count = blueprint->variable_count;
+    plan->bindings.row_width = blueprint->row_width;
+    for (uint32_t i = 0; i < blueprint->variable_count; i++)
+        plan->bindings.variables[i] = blueprint->variables[i];
     struct builder builder = {.plan = plan, .error = error};
     for (uint32_t i = 0; i < blueprint->table_count; i++) {
         const struct table_descriptor *table = &blueprint->tables[i];

@@ -25,11 +25,18 @@ double cut_device_time(const struct plan *plan, const struct placement *placemen
                 placement->work / plan->backend->pass_work);
 }
 
-static void place_frames(const struct plan *plan, const struct job_memory *memory, int64_t frames,
-                         struct placement *placement)
+/* What a cut is made for. */
+struct subject {
+    const struct plan *plan;
+    const struct job_memory *memory;
+    enum input_use input;
+};
+
+static void place_frames(struct subject subject, int64_t frames, struct placement *placement)
 {
-    const struct part part = {.frames = frames, .last = true, .tile_port = NO_PORT};
-    place_part(plan, &part, memory, placement);
+    const struct part part = {
+        .frames = frames, .last = true, .tile_port = NO_PORT, .input = subject.input};
+    place_part(subject.plan, &part, subject.memory, placement);
 }
 
 static bool has_own_passes(const struct graph *graph)
@@ -50,8 +57,9 @@ static int64_t efficient_frames(const struct graph *graph)
 }
 
 /* Cuts into whole frames, at most `most` to a part. One group of frames is known to fit a slot. */
-static struct cut cut_frames(const struct plan *plan, const struct job_memory *memory, int64_t most)
+static struct cut cut_frames(struct subject subject, int64_t most)
 {
+    const struct plan *plan = subject.plan;
     const int64_t multiple = (int64_t)plan->summary.frame_multiple;
     const int64_t efficient = efficient_frames(&plan->graph);
     const bool own_passes = has_own_passes(&plan->graph);
@@ -60,7 +68,7 @@ static struct cut cut_frames(const struct plan *plan, const struct job_memory *m
     /* Bisects on the number of groups. It tries the most first, since jobs often fit whole. */
     int64_t good = 1, bad = min64(most, MAX_PART_FRAMES) / multiple + 1;
     for (int64_t groups = bad - 1; bad - good > 1; groups = (good + bad) / 2) {
-        place_frames(plan, memory, groups * multiple, &placement);
+        place_frames(subject, groups * multiple, &placement);
         const bool is_short = !own_passes && placement_link_bytes(&placement) <= plan->part_bytes &&
                               cut_device_time(plan, &placement) <= 1;
         if ((is_short || groups * multiple <= efficient) && placement.bytes <= plan->slot_bytes)
@@ -68,30 +76,40 @@ static struct cut cut_frames(const struct plan *plan, const struct job_memory *m
         else
             bad = groups;
     }
-    place_frames(plan, memory, good * multiple, &placement);
+    place_frames(subject, good * multiple, &placement);
     return (struct cut){.frames = good * multiple,
-                        .has_passes = own_passes || placement.work > plan->backend->pass_work};
+                        .has_passes = own_passes || placement.work > plan->backend->pass_work,
+                        .input = subject.input};
 }
 
-static bool is_worth_tiling(const struct plan *plan, const struct placement *whole)
+/*
+ * Whole frames are kept while they fit if a tile's input is not known in advance, or if tiles would
+ * upload the same pixels again: for each branch, or for each use of a repeated frame.
+ */
+static bool is_worth_tiling(struct subject subject, const struct placement *whole)
 {
-    /* Each output's tiles are uploaded separately, so branches keep whole frames while they can. */
+    const struct plan *plan = subject.plan;
+    const bool prefers_whole =
+        plan->graph.steered || plan->summary.output_count > 1 || subject.input == INPUT_KEPT;
     return whole->bytes > plan->slot_bytes ||
-           (placement_link_bytes(whole) > TILING_THRESHOLD * plan->part_bytes &&
-            plan->summary.output_count == 1);
+           (!prefers_whole && placement_link_bytes(whole) > TILING_THRESHOLD * plan->part_bytes);
 }
 
-struct cut cut_on_device(const struct plan *plan, const struct job_memory *memory, int64_t frames)
+struct cut cut_job(const struct plan *plan, const struct job_memory *memory, int64_t frames,
+                   enum input_use input)
 {
-    if (plan->cut.tiles) {
+    const struct subject subject = {plan, memory, input};
+    struct cut cut = plan->cut;
+    cut.input = cut.tiles && input == INPUT_KEPT ? INPUT_REPEATED : input;
+    if (cut.tiles) {
         struct placement whole;
-        place_frames(plan, memory, 1, &whole);
-        if (is_worth_tiling(plan, &whole) || whole.work > plan->backend->pass_work)
-            return plan->cut;
-    } else if (frames <= plan->cut.frames) {
-        return plan->cut;
+        place_frames(subject, 1, &whole);
+        if (is_worth_tiling(subject, &whole) || whole.work > plan->backend->pass_work)
+            return cut;
+    } else if (frames <= cut.frames) {
+        return cut;
     }
-    struct cut cut = cut_frames(plan, memory, frames);
+    cut = cut_frames(subject, frames);
 
     /* Parts of equal size leave no short one at the end, which would use the device badly. */
     const int64_t even = ceil_div(frames, ceil_div(frames, cut.frames));
@@ -114,15 +132,16 @@ static int refuse(const struct plan *plan, uint64_t needed, struct error *error)
 int cut_plan(struct plan *plan, struct error *error)
 {
     const struct job_memory memory = plain_memory(plan);
+    const struct subject subject = {plan, &memory, INPUT_EACH};
     struct placement whole;
-    place_frames(plan, &memory, (int64_t)plan->summary.frame_multiple, &whole);
+    place_frames(subject, (int64_t)plan->summary.frame_multiple, &whole);
     plan->group_bytes = placement_link_bytes(&whole);
 
     double budget = TILE_SEARCH_BUDGET;
-    if (is_worth_tiling(plan, &whole) && tiles_choose(plan, &budget)) {
+    if (is_worth_tiling(subject, &whole) && tiles_choose(plan, &budget)) {
         plan->cut.has_passes |= has_own_passes(&plan->graph);
     } else if (whole.bytes <= plan->slot_bytes) {
-        plan->cut = cut_frames(plan, &memory, MAX_PART_FRAMES);
+        plan->cut = cut_frames(subject, MAX_PART_FRAMES);
         tiles_choose_bands(plan, &budget);
     } else if (budget < 0) {
         return fail(error, GPUIMG_ERR_LIMIT,

@@ -1,6 +1,8 @@
 /* Builds a plan's graph, and works out which pixels of each array are needed, and for how long. */
 #include "daemon/plan/graph.h"
 
+#include <string.h>
+
 /* One long copy is quicker than many short ones, so an input is trimmed only to save this share. */
 #define WORTHWHILE_SAVING 0.125
 
@@ -8,6 +10,7 @@ void graph_init(struct graph *graph)
 {
     graph->node_count = graph->array_count = graph->port_count = graph->area_count = 0;
     graph->state = NO_ARRAY;
+    graph->steered = false;
 }
 
 static int add_array(struct graph *graph, struct shape shape, int64_t group, int writer)
@@ -77,20 +80,34 @@ static struct rect operand_footprint(struct shape shape, struct rect out)
                          one_row ? 1 : out.height};
 }
 
-struct rect graph_footprint(const struct graph *graph, const struct node *node, int source,
-                            struct rect out)
+/* The box around every frame's footprint; or the whole frame, if that is slow to find. */
+static struct rect steered_footprint(const struct stage *stage, const struct bound *bound,
+                                     struct rect out)
+{
+    if (!bound->count || (bound->count > 1 && stage->footprint_work))
+        return whole_frame(stage->in);
+    struct rect in = {0};
+    for (int64_t i = 0; i < bound->count; i++)
+        in = enclose(in, stage->kind->footprint(bound->params + i * stage->params_size, out));
+    return in;
+}
+
+struct rect graph_footprint(const struct graph *graph, const struct bound *bound,
+                            const struct node *node, int source, struct rect out)
 {
     const struct shape shape = graph->arrays[node->sources[source]].shape;
     if (!stage_takes_tiles(&node->stage))
         return whole_frame(shape);
     struct rect in = source ? operand_footprint(shape, out)
-                            : node->stage.kind->footprint(node->stage.params, out);
+                     : bound && node->steered
+                         ? steered_footprint(&node->stage, &bound[node - graph->nodes], out)
+                         : node->stage.kind->footprint(node->stage.params, out);
     in.width += in.x % TILE_ALIGNMENT;
     in.x -= in.x % TILE_ALIGNMENT;
     return in;
 }
 
-void graph_trace_back(const struct graph *graph, struct rect *rects)
+void graph_trace_back(const struct graph *graph, const struct bound *bound, struct rect *rects)
 {
     for (int i = graph->node_count - 1; i >= 0; i--) {
         const struct node *node = &graph->nodes[i];
@@ -98,8 +115,8 @@ void graph_trace_back(const struct graph *graph, struct rect *rects)
         if (out->width && !stage_takes_tiles(&node->stage))
             *out = whole_frame(node->stage.out);
         for (int source = 0; out->width && source < node->source_count; source++)
-            rects[node->sources[source]] =
-                enclose(rects[node->sources[source]], graph_footprint(graph, node, source, *out));
+            rects[node->sources[source]] = enclose(
+                rects[node->sources[source]], graph_footprint(graph, bound, node, source, *out));
     }
 }
 
@@ -115,17 +132,47 @@ static struct rect round_for_copying(struct rect rect, struct shape shape)
     return rect;
 }
 
-static void find_needed_pixels(struct graph *graph)
+void graph_find_needed(const struct graph *graph, const struct bound *bound, struct rect *rects)
 {
-    struct rect rects[MAX_ARRAYS] = {0};
+    memset(rects, 0, graph->array_count * sizeof *rects);
     for (int i = 0; i < graph->port_count; i++)
         if (graph->ports[i].direction == FROM_DEVICE)
             rects[graph->ports[i].array] = whole_frame(graph_port_shape(graph, i));
-    graph_trace_back(graph, rects);
-    for (int i = 0; i < graph->array_count; i++) {
-        struct array *array = &graph->arrays[i];
-        array->needed =
-            array->writer == NO_NODE ? round_for_copying(rects[i], array->shape) : rects[i];
+    graph_trace_back(graph, bound, rects);
+    for (int i = 0; i < graph->array_count; i++)
+        if (graph->arrays[i].writer == NO_NODE)
+            rects[i] = round_for_copying(rects[i], graph->arrays[i].shape);
+}
+
+static void find_needed_pixels(struct graph *graph)
+{
+    static const struct bound any_values[MAX_STAGES];
+    struct rect rects[MAX_ARRAYS];
+    graph_find_needed(graph, any_values, rects);
+    for (int i = 0; i < graph->array_count; i++)
+        graph->arrays[i].needed = rects[i];
+}
+
+/* ---- What a job's values change ---- */
+
+static bool is_output(const struct graph *graph, int array)
+{
+    bool found = false;
+    for (int i = 0; i < graph->port_count; i++)
+        found |= graph->ports[i].direction == FROM_DEVICE && graph->ports[i].array == array;
+    return found;
+}
+
+static void follow_variables(struct graph *graph)
+{
+    graph->arrays[INPUT_ARRAY].repeats_with_input = true;
+    for (const struct node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
+        bool repeats =
+            !node->variables && node->stage.group == 1 && !is_output(graph, node->result);
+        for (int i = 0; i < node->source_count; i++)
+            repeats &= graph->arrays[node->sources[i]].repeats_with_input;
+        graph->arrays[node->result].repeats_with_input = repeats;
+        graph->steered |= node->steered;
     }
 }
 
@@ -199,6 +246,7 @@ void graph_finish(struct graph *graph)
             describe_output(graph, port);
     }
     add_state(graph);
+    follow_variables(graph);
     find_needed_pixels(graph);
     share_areas(graph);
 }

@@ -13,6 +13,10 @@
 #define MAX_ARRAYS (MAX_STAGES + MAX_PORTS)
 #define MAX_AREAS (2 * MAX_STAGES)
 
+/* The job's input comes first among both. */
+#define INPUT_ARRAY 0
+#define INPUT_PORT 0
+
 #define NO_NODE (-1)
 #define NO_ARRAY (-1)
 #define NO_PORT (-1)
@@ -29,7 +33,10 @@ struct array {
     int readers;        /* nodes, and ports that take it to the client */
     int last_reader;    /* the last of those nodes, or NO_NODE */
     int area;           /* shared with arrays that are never alive with it; NO_AREA for its own */
-    struct rect needed; /* the pixels that the outputs depend on */
+    struct rect needed; /* the pixels that the outputs depend on, whatever a job's values */
+
+    /* If a job repeats one input frame, all of this array's frames are alike, and one is kept. */
+    bool repeats_with_input;
 };
 
 /* A stage, and the arrays that it works on. */
@@ -39,6 +46,14 @@ struct node {
     int source_count;
     int result;
     uint64_t state_offset; /* within the state array */
+    uint32_t variables;    /* a bit for each $name that goes into its params */
+    bool steered;          /* some of those move its footprint */
+};
+
+/* A node's params in one part, if it has variables. */
+struct bound {
+    uint8_t *params;
+    int64_t count; /* 1 for all of the part's frames, or one for each; 0 if they may be any */
 };
 
 /* Where a job has a port's frames. */
@@ -64,6 +79,7 @@ struct graph {
     struct array arrays[MAX_ARRAYS];
     struct port ports[MAX_PORTS];
     int node_count, array_count, port_count, area_count;
+    bool steered; /* as some node is */
 
     /* The running totals of all stages that combine frames, as one row of bytes; or NO_ARRAY. */
     int state;
@@ -102,14 +118,21 @@ static inline bool stage_takes_tiles(const struct stage *stage)
     return stage->kind->footprint && stage->group == 1;
 }
 
-/* The pixels of a node's source number `source` that `out` is made from, aligned like a tile. */
-struct rect graph_footprint(const struct graph *graph, const struct node *node, int source,
-                            struct rect out);
+/*
+ * In these three, `bound` has an entry for each node, or is NULL for the plan's typical values.
+ *
+ * The pixels of a node's source number `source` that `out` is made from, aligned like a tile.
+ */
+struct rect graph_footprint(const struct graph *graph, const struct bound *bound,
+                            const struct node *node, int source, struct rect out);
 
 /*
  * `rects` has a rectangle for each array, which is empty if nothing of it is wanted. Grows them to
  * hold all that the wanted pixels are made from.
  */
-void graph_trace_back(const struct graph *graph, struct rect *rects);
+void graph_trace_back(const struct graph *graph, const struct bound *bound, struct rect *rects);
+
+/* Gives what whole frames of all outputs need of each array. */
+void graph_find_needed(const struct graph *graph, const struct bound *bound, struct rect *rects);
 
 #endif

@@ -34,7 +34,8 @@ static struct part finish(const struct graph *graph, const struct cut *cut, stru
 /* The first part that has this frame. */
 static struct part start_at(const struct graph *graph, const struct cut *cut, int64_t frame)
 {
-    struct part part = {.first_frame = frame, .first = !frame, .tile_port = NO_PORT};
+    struct part part = {
+        .first_frame = frame, .first = !frame, .tile_port = NO_PORT, .input = cut->input};
     if (cut->tiles) {
         part.tile_port = graph_next_output(graph, NO_PORT);
         part.tile = cut->tiles[part.tile_port];
@@ -67,7 +68,7 @@ bool part_uses_port(const struct graph *graph, const struct part *part, int port
 {
     const int array = graph->ports[port].array;
     if (graph->ports[port].direction == TO_DEVICE)
-        return array != graph->state || part->first;
+        return part->first || (array != graph->state && part->input != INPUT_KEPT);
     return (part->tile_port == NO_PORT || part->tile_port == port) &&
            part_array_frames(part, &graph->arrays[array]) > 0;
 }

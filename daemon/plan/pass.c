@@ -45,6 +45,6 @@ int64_t pass_select(const struct plan *plan, const struct placement *placement,
                                    whole.y + pass / across * height, width, height});
     for (int i = 0; i < node->source_count; i++)
         narrow(i ? &io->operands[i - 1] : &io->in,
-               graph_footprint(&plan->graph, node, i, rect_of(&io->out)));
+               graph_footprint(&plan->graph, placement->bound, node, i, rect_of(&io->out)));
     return across * ceil_div(whole.height, height);
 }

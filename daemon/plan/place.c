@@ -55,19 +55,35 @@ static void size_array(struct placed *placed, struct shape shape, struct rect re
     placed->view.frame_stride = placed->view.row_stride * rect.height;
 }
 
-static void size_arrays(const struct graph *graph, const struct part *part, struct placed *arrays)
+/* The pixels of each array that the part has. */
+static void find_rects(const struct graph *graph, const struct part *part,
+                       const struct bound *bound, struct rect *rects)
 {
-    const bool tiled = part->tile_port != NO_PORT;
-    struct rect rects[MAX_ARRAYS];
-    if (tiled) {
+    if (part->tile_port != NO_PORT) {
         memset(rects, 0, graph->array_count * sizeof *rects);
         rects[graph->ports[part->tile_port].array] = part->tile;
-        graph_trace_back(graph, rects);
+        graph_trace_back(graph, bound, rects);
+    } else if (graph->steered && bound) {
+        graph_find_needed(graph, bound, rects);
+        if (part->input == INPUT_KEPT && !(part->first && part->last))
+            rects[INPUT_ARRAY] = graph->arrays[INPUT_ARRAY].needed;
+    } else {
+        for (int i = 0; i < graph->array_count; i++)
+            rects[i] = graph->arrays[i].needed;
     }
+}
+
+static void size_arrays(const struct graph *graph, const struct part *part,
+                        struct placement *placement)
+{
+    struct rect rects[MAX_ARRAYS];
+    find_rects(graph, part, placement->bound, rects);
     for (int i = 0; i < graph->array_count; i++) {
         const struct array *array = &graph->arrays[i];
-        size_array(&arrays[i], array->shape, tiled ? rects[i] : array->needed,
-                   i == graph->state ? 1 : part_array_frames(part, array));
+        const bool repeated = part->input != INPUT_EACH && array->repeats_with_input;
+        size_array(&placement->arrays[i], array->shape, rects[i],
+                   i == graph->state || repeated ? 1 : part_array_frames(part, array));
+        placement->arrays[i].repeated = repeated;
     }
 }
 
@@ -123,13 +139,25 @@ static void place_in_slot(const struct graph *graph, struct placement *placement
             placement->arrays[i].offset = offsets[graph->arrays[i].area];
 }
 
+/* The input comes right after the totals, and so lies at the same offset in every part's slot. */
+static void keep_input(const struct job_memory *memory, struct placement *placement)
+{
+    struct placed *input = &placement->arrays[INPUT_ARRAY];
+    placement->kept_bytes += input->view.frame_stride;
+    if (memory->state)
+        input->view.data = memory->state + input->offset;
+}
+
 /* ---- Stages ---- */
 
 /* A stage that combines all frames runs even in the parts that do not make its result. */
 static int64_t frames_to_run(const struct placement *placement, const struct node *node)
 {
-    const bool runs = placement->arrays[node->result].frames || node->stage.group == 0;
-    return runs ? placement->arrays[node->sources[0]].frames : 0;
+    const struct placed *source = &placement->arrays[node->sources[0]],
+                        *result = &placement->arrays[node->result];
+    if (!result->frames && node->stage.group != 0)
+        return 0;
+    return source->repeated && !result->repeated ? placement->frames : source->frames;
 }
 
 static double count_samples(const struct placed *array)
@@ -139,12 +167,17 @@ static double count_samples(const struct placed *array)
 
 double placed_work(const struct placement *placement, const struct node *node)
 {
-    if (!frames_to_run(placement, node))
+    const int64_t frames = frames_to_run(placement, node);
+    if (!frames)
         return 0;
     double work =
         (ACCESS_WORK + node->stage.sample_work) * count_samples(&placement->arrays[node->result]);
-    for (int i = 0; i < node->source_count; i++)
-        work += ACCESS_WORK * count_samples(&placement->arrays[node->sources[i]]);
+    for (int i = 0; i < node->source_count; i++) {
+        /* A steered stage reads only a piece of a repeated frame each time. */
+        const struct placed *source = &placement->arrays[node->sources[i]];
+        const int64_t readings = source->repeated && !node->steered ? frames : 1;
+        work += ACCESS_WORK * count_samples(source) * (double)readings;
+    }
     return work;
 }
 
@@ -163,6 +196,26 @@ static void place_stages(const struct graph *graph, struct placement *placement)
     placement->scratch = allocate(placement, scratch);
 }
 
+struct stage placed_stage(const struct graph *graph, const struct placement *placement,
+                          const struct node *node)
+{
+    struct stage stage = node->stage;
+    if (node->variables && placement->bound) {
+        const struct bound *bound = &placement->bound[node - graph->nodes];
+        stage.params = bound->params;
+        stage.params_for_each = bound->count > 1;
+    }
+    return stage;
+}
+
+static struct view source_view(const struct placed *source, uint8_t *slot)
+{
+    struct view view = placed_view(source, slot);
+    if (source->repeated)
+        view.frame_stride = 0;
+    return view;
+}
+
 struct stage_io placed_stage_io(const struct graph *graph, const struct placement *placement,
                                 const struct node *node, uint8_t *slot, int64_t prior_frames)
 {
@@ -171,7 +224,7 @@ struct stage_io placed_stage_io(const struct graph *graph, const struct placemen
     const bool has_state = node->stage.group == 0 && graph->state != NO_ARRAY;
     uint8_t *state = has_state ? arrays[graph->state].view.data : NULL;
     struct stage_io io = {
-        .in = placed_view(&arrays[node->sources[0]], slot),
+        .in = source_view(&arrays[node->sources[0]], slot),
         .out = placed_view(&arrays[node->result], slot),
         .frames = frames_to_run(placement, node),
         .scratch = slot + placement->scratch,
@@ -181,7 +234,7 @@ struct stage_io placed_stage_io(const struct graph *graph, const struct placemen
         .last = arrays[node->result].frames > 0,
     };
     for (int i = 1; i < node->source_count; i++)
-        io.operands[i - 1] = placed_view(&arrays[node->sources[i]], slot);
+        io.operands[i - 1] = source_view(&arrays[node->sources[i]], slot);
     return io;
 }
 
@@ -250,10 +303,14 @@ static void place_ports(const struct plan *plan, const struct part *part,
 void place_part(const struct plan *plan, const struct part *part, const struct job_memory *memory,
                 struct placement *placement)
 {
-    placement->bytes = plan->summary.state_bytes;
-    size_arrays(&plan->graph, part, placement->arrays);
+    placement->bytes = placement->kept_bytes = plan->summary.state_bytes;
+    placement->frames = part->frames;
+    placement->bound = memory->bound;
+    size_arrays(&plan->graph, part, placement);
     place_outside(plan, part, memory, placement);
     place_in_slot(&plan->graph, placement);
+    if (part->input == INPUT_KEPT)
+        keep_input(memory, placement);
     place_stages(&plan->graph, placement);
     place_ports(plan, part, memory, placement);
 }

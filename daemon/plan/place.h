@@ -9,13 +9,18 @@ struct job_memory {
     const struct port_memory *ports;
     unsigned given;    /* the ports that the job has a buffer for */
     unsigned in_place; /* those whose stages use the client's memory */
-    uint8_t *state;    /* the running totals, or NULL if none come in, go out or must be kept */
+
+    /* The slot with what outlasts a part: running totals, and then INPUT_KEPT. Or NULL. */
+    uint8_t *state;
+
+    const struct bound *bound; /* its values, for each node; NULL for the plan's typical ones */
 };
 
 struct placed {
     struct view view; /* with no address if the array is in the part's slot, at `offset` */
     uint64_t offset;
     int64_t frames;   /* 0 if the part does not use the array */
+    bool repeated;    /* its one frame stands for each of the part's */
     bool across_link; /* it is in a client's memory on the far side of the link */
 };
 
@@ -38,8 +43,11 @@ struct placed_port {
 struct placement {
     struct placed arrays[MAX_ARRAYS];
     struct placed_port ports[MAX_PORTS];
-    uint64_t scratch; /* its offset */
-    uint64_t bytes;   /* of the slot, counting the room for the state at its start */
+    uint64_t scratch;          /* its offset */
+    uint64_t bytes;            /* of the slot, counting the room for the state at its start */
+    uint64_t kept_bytes;       /* those at its start that later parts may need */
+    int64_t frames;            /* of the part */
+    const struct bound *bound; /* as in struct job_memory */
 
     uint64_t up, down;     /* bytes of frames to and from host memory */
     uint64_t loose_rows;   /* rows that cross the link one by one */
@@ -74,6 +82,10 @@ int64_t view_span(const struct view *view, int64_t frames);
 /* What a node works on. `prior_frames` counts the input frames that came before the part. */
 struct stage_io placed_stage_io(const struct graph *graph, const struct placement *placement,
                                 const struct node *node, uint8_t *slot, int64_t prior_frames);
+
+/* The node's stage, with the part's values in its params. */
+struct stage placed_stage(const struct graph *graph, const struct placement *placement,
+                          const struct node *node);
 
 /* About how much work a node is in this part, as kernels/stage.h counts it. */
 double placed_work(const struct placement *placement, const struct node *node);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "daemon/plan/bound.h"
 #include "daemon/plan/cut.h"
 #include "proto/divisor.h"
 
@@ -38,17 +39,12 @@ static void add_input(struct plan *plan, const struct layout *layout)
     graph_add_input(&plan->graph, shape, PLACE_INPUT);
 }
 
-static int64_t common_multiple(int64_t a, int64_t b)
-{
-    return a / (int64_t)common_divisor(a, b) * b;
-}
-
 /* Gives each stage's result its final shape and group, and finds the groups that frames come in. */
 static int shape_results(struct plan *plan, struct error *error)
 {
     struct graph *graph = &plan->graph;
     int64_t multiple = 1;
-    plan->batchable = true;
+    plan->batchable = !plan->bindings.variable_count && !layout_interleaves(&plan->summary.input);
     for (const struct node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
         const int64_t before = graph->arrays[node->sources[0]].group, group = node->stage.group;
         if (!before && group > 1)
@@ -56,7 +52,7 @@ static int shape_results(struct plan *plan, struct error *error)
                         "%s takes %" PRId64 " frames at a time, but only one is left before it",
                         node->stage.kind->name, group);
         if (before && group)
-            multiple = common_multiple(multiple, before * group);
+            multiple = (int64_t)common_multiple(multiple, before * group);
         if (multiple > MAX_PART_FRAMES)
             return fail(error, GPUIMG_ERR_LIMIT, "frames can be grouped by at most %d",
                         MAX_PART_FRAMES);
@@ -124,7 +120,7 @@ int plan_create(const struct blueprint *blueprint, const struct config *config,
     add_input(made, &blueprint->input);
 
     if (plan_lower(made, blueprint, error) || shape_results(made, error) ||
-        describe_ports(made, error) || cut_plan(made, error)) {
+        describe_ports(made, error) || bound_measure(made, error) || cut_plan(made, error)) {
         plan_destroy(made);
         return error->code;
     }

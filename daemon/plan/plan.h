@@ -17,6 +17,8 @@ struct plan {
     struct plan_summary summary; /* what the client is told */
     struct graph graph;
     struct bindings bindings;
+    uint64_t variable_groups[GPUIMG_MAX_VALUES]; /* the client is told these too */
+    int64_t most_rows; /* the most frames in a part, if each has its own values */
 
     /* Each port's strides, unless a job gives others. The addresses are NULL. */
     struct port_memory plain[MAX_PORTS];

@@ -10,6 +10,9 @@
 #define HOPELESS_TILING 32
 #define MAX_TILES 65536
 
+/* Where values move footprints, typical ones may fill only one part in this many of a slot. */
+#define STEERED_MARGIN 3
+
 /* The work of measuring one array of one tile. */
 #define TILE_ARRAY_WORK 40
 
@@ -105,7 +108,9 @@ static bool halve(struct search *search)
 
 static bool fits_slot(const struct search *search)
 {
-    return search->measure.slot_bytes <= search->plan->slot_bytes;
+    const struct plan *plan = search->plan;
+    return search->measure.slot_bytes * (plan->graph.steered ? STEERED_MARGIN : 1) <=
+           plan->slot_bytes;
 }
 
 static bool shrink_to_fit_slot(struct search *search)
@@ -165,6 +170,6 @@ void tiles_choose_bands(struct plan *plan, double *budget)
         if (!halve(&search) || !fits_slot(&search))
             return;
         plan->band_tiles[search.port] = search.tile;
-        plan->bands = (struct cut){1, plan->band_tiles, plan->cut.has_passes};
+        plan->bands = (struct cut){1, plan->band_tiles, plan->cut.has_passes, INPUT_EACH};
     }
 }

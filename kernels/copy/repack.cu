@@ -16,7 +16,7 @@ static __global__ void __launch_bounds__(THREADS)
 
 LAUNCHER void repack_cuda(const void *, const stage_io *io, void *stream)
 {
-    const int64_t row_bytes = io->out.width * view_pixel_bytes(&io->out);
+    const int64_t row_bytes = view_row_bytes(&io->out);
     const int64_t vectors = ceil_div(row_bytes + 15, 16);
     const dim3 grid(ceil_div(vectors * io->out.height, THREADS), io->frames);
     repack<<<grid, THREADS, 0, (cudaStream_t)stream>>>(io->in, io->out, row_bytes, vectors);

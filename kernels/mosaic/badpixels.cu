@@ -30,7 +30,7 @@ static __global__ void __launch_bounds__(REPAIR_THREADS)
 void badpixels_cuda(const void *params, const stage_io *io, void *stream)
 {
     const badpixels *bad = (const badpixels *)params;
-    const int64_t runs = ceil_div(io->out.width * view_pixel_bytes(&io->out), ROW_ALIGNMENT);
+    const int64_t runs = ceil_div(view_row_bytes(&io->out), ROW_ALIGNMENT);
     const auto cells = walk<COPY_ITEMS>::over(io, runs, false);
     copy_kernel<<<cells.blocks(), WALK_THREADS, 0, (cudaStream_t)stream>>>(
         cells.plane_of(view_under_output(io)), cells.plane_of(io->out), cells);

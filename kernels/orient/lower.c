@@ -128,6 +128,11 @@ int orient_add_turn(struct builder *builder, int quarters)
     return add_whole(builder, quarters != 2, quarters != 1, quarters != 3);
 }
 
+int orient_add_copy(struct builder *builder)
+{
+    return add_whole(builder, false, false, false);
+}
+
 /* An output can be downloaded from any array, so a copy needs no stage. */
 static int lower_copy(struct builder *builder, const struct op_call *call)
 {
@@ -156,8 +161,10 @@ static int lower_crop(struct builder *builder, const struct op_call *call)
     if (crop.out.width > crop.in.width || crop.out.height > crop.in.height)
         return refuse_crop(&crop, op_integer(call, CROP_X), op_integer(call, CROP_Y),
                            builder_error(builder));
-    return add(builder, crop,
-               (struct binder){.bind = bind_crop, .call = call, .first = CROP_X, .count = 2});
+    static const double corner[2];
+    return add(
+        builder, crop,
+        (struct binder){.bind = bind_crop, .call = call, .first = CROP_X, .count = 2, corner});
 }
 
 const struct op_lowering orient_ops[] = {

@@ -33,6 +33,9 @@ void orient_cpu(const void *params, const struct stage_io *io);
 
 /* Adds a clockwise turn by 0 to 3 right angles. */
 int orient_add_turn(struct builder *builder, int quarters);
+
+/* Adds a stage that changes nothing. */
+int orient_add_copy(struct builder *builder);
 #endif
 
 #endif

@@ -199,7 +199,8 @@ static int lower_convert(struct builder *builder, const struct op_call *call)
     struct convert convert = {.from = out.type,
                               .to = GPUIMG_U8 + (int32_t)op_integer(call, CONVERT_TYPE)};
     /* A shortcut for constants: no stage at all. */
-    if (changes_nothing(&convert, op_real(call, CONVERT_SCALE), op_real(call, CONVERT_OFFSET)))
+    if (!call->varying &&
+        changes_nothing(&convert, op_real(call, CONVERT_SCALE), op_real(call, CONVERT_OFFSET)))
         return GPUIMG_OK;
 
     out.type = convert.to;

@@ -181,7 +181,7 @@ void project_y_cuda(const void *params, const struct stage_io *io, void *stream)
 {
     const struct project *project = (const struct project *)params;
     const struct view in = project_y_input(io);
-    const int64_t strips = ceil_div(in.width * view_pixel_bytes(&in), STRIP_VECTORS * VECTOR_BYTES);
+    const int64_t strips = ceil_div(view_row_bytes(&in), STRIP_VECTORS * VECTOR_BYTES);
     with_fold(project->fold, in.type, [&](auto empty) {
         using Fold = decltype(empty);
         launch(view_is_aligned(&in) ? fold_y<Fold, true> : fold_y<Fold, false>, strips, project, in,

@@ -6,43 +6,8 @@
 #include "kernels/resample/fast.h"
 
 #include "kernels/resample/choice.h"
+#include "kernels/resample/direct.cuh"
 #include "kernels/resample/patch.cuh"
-#include "kernels/resample/writer.cuh"
-
-/* Of an input frame, so that every tap's index fits an int. */
-constexpr int64_t MAX_SIDE = WARP_FAR / 2;
-
-/* A team of threads that has a tap outside the input tile leaves its pixels to warp_pixel. */
-template <class T, int CHANNELS, bool ALIGNED, int TAPS>
-static __device__ __forceinline__ void
-read_directly(const warp &warp, const stage_io &io, const value_words &value,
-              const gather<TAPS> *gathers, int frame, int frames)
-{
-    using own = share<T, CHANNELS, ALIGNED>;
-    const int last_x = (int)io.in.width - TAPS, last_y = (int)io.in.height - TAPS;
-    bool inside = last_x >= 0 && last_y >= 0;
-    int64_t corners[THREAD_PIXELS];
-#pragma unroll
-    for (int p = 0; p < THREAD_PIXELS; p++) {
-        const unsigned x = gathers[p].reads_frame ? gathers[p].x : 0;
-        const unsigned y = gathers[p].reads_frame ? gathers[p].y : 0;
-        inside &= x <= (unsigned)last_x && y <= (unsigned)last_y;
-        corners[p] = y * io.in.row_stride + (int64_t)x * own::PIXEL;
-    }
-    const unsigned lanes = writer<T, CHANNELS, ALIGNED>::whole_teams(inside);
-    if (lanes >> threadIdx.x % WARP_LANES & 1) {
-        writer<T, CHANNELS, ALIGNED> out(io.out, frame, lanes);
-        const uint8_t *source = view_row(&io.in, frame, 0);
-#pragma unroll 1
-        for (int k = 0; k < frames; k++, source += io.in.frame_stride)
-            out.template write<true>(io.out, value, gathers, source, corners, io.in.row_stride);
-        return;
-    }
-#pragma unroll 1
-    for (int p = 0; p < THREAD_PIXELS; p++)
-        if (own::x(p) < io.out.width && own::y(p) < io.out.height)
-            warp_pixel(&warp, &io, type_code<T>(), TAPS, own::x(p), own::y(p), frame, frames);
-}
 
 template <class T, int CHANNELS, bool ALIGNED, int TAPS>
 __global__ void __launch_bounds__(THREADS, TAPS == 4 ? 3 : 4)
@@ -50,8 +15,9 @@ __global__ void __launch_bounds__(THREADS, TAPS == 4 ? 3 : 4)
                   const __grid_constant__ value_words value, int block_frames)
 {
     gather<TAPS> gathers[THREAD_PIXELS];
-    locate<T, CHANNELS, ALIGNED>(warp, io, gathers);
-    read_directly<T, CHANNELS, ALIGNED>(warp, io, value, gathers, blockIdx.z * block_frames,
+    const tile_start tile = tile_of_block();
+    locate<T, CHANNELS, ALIGNED>(warp, io, tile, gathers);
+    read_directly<T, CHANNELS, ALIGNED>(warp, io, value, tile, gathers, blockIdx.z * block_frames,
                                         frames_of_block(io, block_frames));
 }
 
@@ -80,13 +46,14 @@ __global__ void __launch_bounds__(THREADS, TAPS == 4 ? 3 : 4)
     const int frame = blockIdx.z * block_frames, frames = frames_of_block(io, block_frames);
 
     gather<TAPS> gathers[THREAD_PIXELS];
-    locate<T, CHANNELS, ALIGNED>(warp, io, gathers);
+    const tile_start tile = tile_of_block();
+    locate<T, CHANNELS, ALIGNED>(warp, io, tile, gathers);
     const box around = taps_of_block(gathers);
     const bool empty = around.left > around.right;
     if (!empty && !fits_patch<PIXEL, ALIGNED>(around))
-        return read_directly<T, CHANNELS, ALIGNED>(warp, io, value, gathers, frame, frames);
+        return read_directly<T, CHANNELS, ALIGNED>(warp, io, value, tile, gathers, frame, frames);
 
-    writer<T, CHANNELS, ALIGNED> out(io.out, frame, ALL_LANES);
+    writer<T, CHANNELS, ALIGNED> out(io.out, tile, frame, ALL_LANES);
     int corners[THREAD_PIXELS];
     if (empty) {
 #pragma unroll 1
@@ -117,11 +84,7 @@ __global__ void __launch_bounds__(THREADS, TAPS == 4 ? 3 : 4)
 template <class T, int CHANNELS, bool ALIGNED, int TAPS>
 static void launch_tiles(const warp &warp, const stage_io &io, cudaStream_t stream)
 {
-    value_words value = {};
-    for (int c = 0; c < CHANNELS; c++) {
-        const T sample = (T)warp.value[c];
-        memcpy(&value.at[c], &sample, sizeof sample);
-    }
+    const value_words value = value_words_of<T>(warp);
     const int64_t columns = ceil_div(io.out.width, TILE_WIDTH);
     const auto launch = [&](dim3 grid, const stage_io &band, int frames) {
         const auto kernel = frames > 1 ? patch_kernel<T, CHANNELS, ALIGNED, TAPS>
@@ -159,25 +122,10 @@ static void launch_rows(const warp &warp, stage_io io, cudaStream_t stream)
     launch_tiles<T, CHANNELS, true, TAPS>(warp, io, stream);
 }
 
-template <class T>
-static void launch_type(const warp &warp, const stage_io &io, cudaStream_t stream)
-{
-    with_channels(io.in.channels, [&](auto channels) {
-        with_taps(warp.taps, [&](auto taps) {
-            launch_rows<T, decltype(channels)::value, decltype(taps)::value>(warp, io, stream);
-        });
-    });
-}
-
 bool warp_fast(const warp &warp, const stage_io &io, cudaStream_t stream)
 {
-    if (!warp_is_fast_for(io.in.type) || max64(warp.width, warp.height) > MAX_SIDE)
-        return false;
-    if (io.in.type == GPUIMG_U8)
-        launch_type<uint8_t>(warp, io, stream);
-    else if (io.in.type == GPUIMG_U16)
-        launch_type<uint16_t>(warp, io, stream);
-    else
-        launch_type<float>(warp, io, stream);
-    return true;
+    return with_fast_warp(warp, io, [&](auto zero, auto channels, auto taps) {
+        launch_rows<decltype(zero), decltype(channels)::value, decltype(taps)::value>(warp, io,
+                                                                                      stream);
+    });
 }

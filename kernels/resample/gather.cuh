@@ -5,6 +5,7 @@
 #ifndef KERNELS_RESAMPLE_GATHER_CUH
 #define KERNELS_RESAMPLE_GATHER_CUH
 
+#include "kernels/device.cuh"
 #include "kernels/resample/launch.cuh"
 #include "kernels/resample/pixel.h"
 
@@ -27,6 +28,17 @@ template <class T, int COUNT> struct alignas(alignment_of(sizeof(T) * COUNT)) sa
     T at[COUNT];
 };
 
+/* The first pixel of the tile that a block is making, counted within `io.out`. */
+struct tile_start {
+    unsigned x, y;
+};
+
+/* For a grid that has a block for each tile. */
+static DEVICE_FN tile_start tile_of_block()
+{
+    return {blockIdx.x * TILE_WIDTH, blockIdx.y * TILE_HEIGHT};
+}
+
 /*
  * A thread's share of the tile: runs of neighbouring pixels, each just long enough to fill words.
  * Where rows are not aligned, words are no use, and a run is one pixel.
@@ -36,15 +48,14 @@ template <class T, int CHANNELS, bool ALIGNED> struct share {
     static constexpr int RUN = !ALIGNED || PIXEL % 4 == 0 ? 1 : PIXEL % 2 == 0 ? 2 : 4;
     static constexpr int RUNS = THREAD_PIXELS / RUN, RUN_SPACING = TILE_HEIGHT / RUNS;
 
-    static __device__ unsigned x(int pixel)
+    static __device__ unsigned x(tile_start tile, int pixel)
     {
-        return blockIdx.x * TILE_WIDTH + threadIdx.x % (TILE_WIDTH / RUN) * RUN + pixel % RUN;
+        return tile.x + threadIdx.x % (TILE_WIDTH / RUN) * RUN + pixel % RUN;
     }
 
-    static __device__ unsigned y(int pixel)
+    static __device__ unsigned y(tile_start tile, int pixel)
     {
-        return blockIdx.y * TILE_HEIGHT + threadIdx.x / (TILE_WIDTH / RUN) +
-               pixel / RUN * RUN_SPACING;
+        return tile.y + threadIdx.x / (TILE_WIDTH / RUN) + pixel / RUN * RUN_SPACING;
     }
 };
 
@@ -71,9 +82,9 @@ static __device__ __forceinline__ int split(double coordinate, float scale, floa
     }
 }
 
-/* Fills in a gather for each of the thread's pixels. */
-template <class T, int CHANNELS, bool ALIGNED, int TAPS>
-static __device__ __forceinline__ void locate(const warp &warp, const stage_io &io,
+/* Fills in a gather for each of the thread's pixels. BY_MATRIX rules out other mappings. */
+template <class T, int CHANNELS, bool ALIGNED, bool BY_MATRIX = false, int TAPS>
+static __device__ __forceinline__ void locate(const warp &warp, const stage_io &io, tile_start tile,
                                               gather<TAPS> *gathers)
 {
     using own = share<T, CHANNELS, ALIGNED>;
@@ -82,20 +93,20 @@ static __device__ __forceinline__ void locate(const warp &warp, const stage_io &
     /* Pixels past the edge repeat the last, so that they read nothing new. */
 #pragma unroll
         for (int p = 0; p < THREAD_PIXELS; p++)
-            sources[p] = warp_source(&warp, mapping,
-                                     (int)io.out.x0 + min(own::x(p), (unsigned)io.out.width - 1),
-                                     (int)io.out.y0 + min(own::y(p), (unsigned)io.out.height - 1));
+            sources[p] = warp_source(
+                &warp, mapping, (int)io.out.x0 + min(own::x(tile, p), (unsigned)io.out.width - 1),
+                (int)io.out.y0 + min(own::y(tile, p), (unsigned)io.out.height - 1));
     };
     if (warp.mapping == WARP_AFFINE)
         find(WARP_AFFINE);
+    else if (BY_MATRIX || warp.mapping == WARP_PERSPECTIVE)
+        find(WARP_PERSPECTIVE);
     else if (warp.mapping == WARP_SCALE)
         find(WARP_SCALE);
     else if (warp.mapping == WARP_TABLE)
         find(WARP_TABLE);
-    else if (warp.mapping == WARP_LENS)
-        find(WARP_LENS);
     else
-        find(WARP_PERSPECTIVE);
+        find(WARP_LENS);
 
 #pragma unroll
     for (int p = 0; p < THREAD_PIXELS; p++) {

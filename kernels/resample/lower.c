@@ -19,10 +19,19 @@
 #define TAP_WORK 12
 #define CURVED_FOOTPRINT_WORK 3000
 
+/*
+ * A turn by about 45 degrees has the largest footprint for its scale. The matrix has no round
+ * numbers, so that it is not singular by chance together with a chain's constants.
+ */
+static const double typical_angle = 45;
+static const double typical_matrix[9] = {0.7131, -0.7013, 0.0173,  0.7057, 0.7099,
+                                         0.0191, 1.1e-12, 1.3e-12, 1.0003};
+
 static const struct stage_kind warp_stage = {
     .name = "warp",
     .cpu = warp_cpu,
     .cuda = CUDA_LAUNCHER(warp_cuda),
+    .cuda_each = CUDA_LAUNCHER(warp_cuda_each),
     .footprint = warp_footprint,
 };
 
@@ -145,11 +154,15 @@ static int lower_rotate(struct builder *builder, const struct op_call *call)
 {
     /* A shortcut for constants: right angles move whole pixels. */
     const double degrees = fmod(op_real(call, ROTATE_DEGREES), 360);
-    if (fmod(degrees, 90) == 0)
+    const bool varies = op_varies(call, ROTATE_DEGREES);
+    if (!varies && fmod(degrees, 90) == 0)
         return add_right_angle(builder, call, ((int)degrees / 90 + 4) % 4);
 
     struct turn turn = {builder_shape(builder), builder_shape(builder)};
-    if (op_integer(call, ROTATE_EXPAND)) { /* the angle then decides the shape, and cannot vary */
+    if (op_integer(call, ROTATE_EXPAND)) {
+        if (varies)
+            return builder_refuse(builder, "the canvas's size would change with the angle; add "
+                                           "expand=0 to keep the frame's size");
         turn.out.width = canvas_side(turn.in.width, turn.in.height, radians(degrees));
         turn.out.height = canvas_side(turn.in.height, turn.in.width, radians(degrees));
     }
@@ -157,9 +170,9 @@ static int lower_rotate(struct builder *builder, const struct op_call *call)
         add_warp(builder, call, ROTATE_SAMPLING, (struct warp){.mapping = WARP_AFFINE}, turn.out);
     if (!warp)
         return builder_error(builder)->code;
-    return builder_bind(
-        builder, warp,
-        (struct binder){bind_angle, &turn, sizeof turn, call, ROTATE_DEGREES, .count = 1});
+    return builder_bind(builder, warp,
+                        (struct binder){bind_angle, &turn, sizeof turn, call, ROTATE_DEGREES,
+                                        .count = 1, &typical_angle});
 }
 
 static int lower_resize(struct builder *builder, const struct op_call *call)
@@ -219,12 +232,12 @@ static int bind_matrix(void *params, const void *context, const double *numbers,
     memcpy(given, numbers, (affine ? AFFINE_ENTRIES : PERSPECTIVE_ENTRIES) * sizeof *given);
     if (!affine)
         normalise(given);
-    if (!invert(given, warp->matrix))
+    if (*(const bool *)context)
+        memcpy(warp->matrix, given, sizeof given);
+    else if (!invert(given, warp->matrix))
         return fail(error, GPUIMG_ERR_REFUSED,
                     "the matrix is singular, or too extreme to invert; check its numbers, which "
                     "go row by row");
-    if (*(const bool *)context)
-        memcpy(warp->matrix, given, sizeof given);
     return GPUIMG_OK;
 }
 
@@ -240,9 +253,9 @@ static int lower_matrix(struct builder *builder, const struct op_call *call, int
     if (!warp)
         return builder_error(builder)->code;
     const bool inverse = op_integer(call, entries + MATRIX_INVERSE);
-    return builder_bind(
-        builder, warp,
-        (struct binder){bind_matrix, &inverse, sizeof inverse, call, .first = 0, .count = entries});
+    return builder_bind(builder, warp,
+                        (struct binder){bind_matrix, &inverse, sizeof inverse, call, .first = 0,
+                                        .count = entries, typical_matrix});
 }
 
 static int lower_affine(struct builder *builder, const struct op_call *call)

@@ -144,6 +144,7 @@ SHARED_FN int32_t warp_row(const struct warp *warp, const struct view *in, int64
 }
 
 LAUNCHER void warp_cuda(const void *params, const struct stage_io *io, void *stream);
+LAUNCHER bool warp_cuda_each(const void *params, const struct stage_io *io, void *stream);
 
 #ifndef __CUDACC__
 void warp_cpu(const void *params, const struct stage_io *io);

@@ -22,6 +22,16 @@ struct value_words {
     uint32_t at[GPUIMG_MAX_CHANNELS];
 };
 
+template <class T> static value_words value_words_of(const warp &warp)
+{
+    value_words value = {};
+    for (int c = 0; c < GPUIMG_MAX_CHANNELS; c++) {
+        const T sample = (T)warp.value[c];
+        memcpy(&value.at[c], &sample, sizeof sample);
+    }
+    return value;
+}
+
 /*
  * Writes a thread's pixels to one frame after another, in aligned rows.
  *
@@ -57,14 +67,15 @@ template <class T, int CHANNELS> struct word_writer {
         }
     }
 
-    __device__ word_writer(const view &out, int frame, unsigned lanes) : lanes(lanes)
+    __device__ word_writer(const view &out, tile_start tile, int frame, unsigned lanes)
+        : lanes(lanes)
     {
-        const int64_t column = (int64_t)own::x(0) * own::PIXEL + 4 * rank();
+        const int64_t column = (int64_t)own::x(tile, 0) * own::PIXEL + 4 * rank();
         const bool in_row = rank() < RUN_WORDS && column < out.width * own::PIXEL;
-        next = view_row(&out, frame, own::y(0)) + column;
+        next = view_row(&out, frame, own::y(tile, 0)) + column;
 #pragma unroll
         for (int run = 0; run < own::RUNS; run++)
-            stores[run] = in_row && own::y(run * own::RUN) < (unsigned)out.height;
+            stores[run] = in_row && own::y(tile, run * own::RUN) < (unsigned)out.height;
     }
 
     /* What the thread stores, given a word for each sample of its run. */
@@ -127,9 +138,9 @@ template <class T, int CHANNELS> struct sample_writer {
         return willing ? ALL_LANES : 0;
     }
 
-    __device__ sample_writer(const view &out, int frame, unsigned /* lanes */)
-        : next(view_row(&out, frame, own::y(0)) + (int64_t)own::x(0) * own::PIXEL),
-          rows(own::x(0) < out.width ? (int)(out.height - own::y(0)) : 0)
+    __device__ sample_writer(const view &out, tile_start tile, int frame, unsigned /* lanes */)
+        : next(view_row(&out, frame, own::y(tile, 0)) + (int64_t)own::x(tile, 0) * own::PIXEL),
+          rows(own::x(tile, 0) < out.width ? (int)(out.height - own::y(tile, 0)) : 0)
     {
     }
 

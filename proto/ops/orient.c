@@ -3,10 +3,10 @@
 
 #include "proto/op.h"
 
-#define CROP_PARAM(param_name, least, text)                                                \
+#define CROP_PARAM(param_name, least, varies, text)                                        \
     {                                                                                      \
         .name = (param_name), .kind = PARAM_INTEGER, .positional = true, .required = true, \
-        .min = (least), .max = GPUIMG_MAX_SIDE, .help = (text)                             \
+        .may_vary = (varies), .min = (least), .max = GPUIMG_MAX_SIDE, .help = (text)       \
     }
 
 const struct op_spec orient_specs[] = {
@@ -36,10 +36,10 @@ const struct op_spec orient_specs[] = {
         .name = "crop",
         .summary = "Keep a rectangle, which must lie inside the frame",
         .example = "crop 100 50 640 480",
-        .params[CROP_X] = CROP_PARAM("x", 0, "the first column"),
-        .params[CROP_Y] = CROP_PARAM("y", 0, "the first row"),
-        .params[CROP_WIDTH] = CROP_PARAM("w", 1, "the width"),
-        .params[CROP_HEIGHT] = CROP_PARAM("h", 1, "the height"),
+        .params[CROP_X] = CROP_PARAM("x", 0, true, "the first column"),
+        .params[CROP_Y] = CROP_PARAM("y", 0, true, "the first row"),
+        .params[CROP_WIDTH] = CROP_PARAM("w", 1, false, "the width"),
+        .params[CROP_HEIGHT] = CROP_PARAM("h", 1, false, "the height"),
     },
     {0},
 };

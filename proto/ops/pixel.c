@@ -55,10 +55,14 @@ const struct op_spec pixel_specs[] = {
                                  .required = true,
                                  .choices = TYPE_CHOICES,
                                  .help = "the output's sample type"},
-        .params[CONVERT_SCALE] =
-            {.name = "scale", .kind = PARAM_REAL, .fallback = 1, .help = "multiplies each sample"},
+        .params[CONVERT_SCALE] = {.name = "scale",
+                                  .kind = PARAM_REAL,
+                                  .may_vary = true,
+                                  .fallback = 1,
+                                  .help = "multiplies each sample"},
         .params[CONVERT_OFFSET] = {.name = "offset",
                                    .kind = PARAM_REAL,
+                                   .may_vary = true,
                                    .help = "is added after scaling"},
     },
     {

@@ -9,6 +9,13 @@
         .help = (text)                                                                  \
     }
 
+/* A number that may vary. `count` is as for `entries`. */
+#define VARYING(param_name, count, text)                                                \
+    {                                                                                   \
+        .name = (param_name), .kind = PARAM_REAL, .positional = true, .required = true, \
+        .may_vary = true, .entries = (count), .help = (text)                            \
+    }
+
 #define SIDE(param_name, text)                                                             \
     {                                                                                      \
         .name = (param_name), .kind = PARAM_INTEGER, .positional = true, .required = true, \
@@ -52,10 +59,12 @@ const struct op_spec resample_specs[] = {
     {
         .name = "rotate",
         .summary = "Turn each frame clockwise",
-        .details = "Multiples of 90 degrees move whole pixels, and are exact. Other angles turn "
-                   "about the centre, onto a canvas that holds the whole picture.",
+        .details =
+            "Multiples of 90 degrees move whole pixels, and are exact. Other angles turn "
+            "about the centre, onto a canvas that holds the whole picture. With expand=0 the angle "
+            "may be a $name, and right angles then interpolate like any other.",
         .example = "rotate 90",
-        .params = {NUMBER("deg", "the angle in degrees, clockwise"),
+        .params = {VARYING("deg", 0, "the angle in degrees, clockwise"),
                    {.name = "expand",
                     .kind = PARAM_INTEGER,
                     .max = 1,
@@ -75,25 +84,28 @@ const struct op_spec resample_specs[] = {
     {
         .name = "affine",
         .summary = "Shift, scale, shear or turn each frame by a 2x3 matrix",
-        .details = "Source pixel (x, y) goes to (a x + b y + c, d x + e y + f), as in OpenCV's "
-                   "warpAffine. Pixel centres lie on integers, and y points down.",
+        .details =
+            "Source pixel (x, y) goes to (a x + b y + c, d x + e y + f), as in OpenCV's "
+            "warpAffine. Pixel centres lie on integers, and y points down. One $name may stand "
+            "for all six numbers.",
         .example = "affine 1 0.5 0 0 1 0 size=960x480",
-        .params = {NUMBER("a", "row 1: times x"), NUMBER("b", "row 1: times y"),
-                   NUMBER("c", "row 1: added"), NUMBER("d", "row 2: times x"),
-                   NUMBER("e", "row 2: times y"), NUMBER("f", "row 2: added"), INVERSE, SIZE,
-                   SAMPLING},
+        .params = {VARYING("a", AFFINE_ENTRIES, "row 1: times x"),
+                   VARYING("b", 0, "row 1: times y"), VARYING("c", 0, "row 1: added"),
+                   VARYING("d", 0, "row 2: times x"), VARYING("e", 0, "row 2: times y"),
+                   VARYING("f", 0, "row 2: added"), INVERSE, SIZE, SAMPLING},
     },
     {
         .name = "perspective",
         .summary = "Warp each frame by a 3x3 matrix",
         .details = "Source pixel (x, y) goes to (a x + b y + c, d x + e y + f) / (g x + h y + i), "
-                   "as in OpenCV's warpPerspective.",
+                   "as in OpenCV's warpPerspective. One $name may stand for all nine numbers.",
         .example = "perspective 1 0.2 0 0 1.2 0 0 0.0005 1",
-        .params = {NUMBER("a", "row 1: times x"), NUMBER("b", "row 1: times y"),
-                   NUMBER("c", "row 1: added"), NUMBER("d", "row 2: times x"),
-                   NUMBER("e", "row 2: times y"), NUMBER("f", "row 2: added"),
-                   NUMBER("g", "row 3: times x"), NUMBER("h", "row 3: times y"),
-                   NUMBER("i", "row 3: added"), INVERSE, SIZE, SAMPLING},
+        .params = {VARYING("a", PERSPECTIVE_ENTRIES, "row 1: times x"),
+                   VARYING("b", 0, "row 1: times y"), VARYING("c", 0, "row 1: added"),
+                   VARYING("d", 0, "row 2: times x"), VARYING("e", 0, "row 2: times y"),
+                   VARYING("f", 0, "row 2: added"), VARYING("g", 0, "row 3: times x"),
+                   VARYING("h", 0, "row 3: times y"), VARYING("i", 0, "row 3: added"), INVERSE,
+                   SIZE, SAMPLING},
     },
     {
         .name = "remap",

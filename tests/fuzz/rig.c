@@ -122,7 +122,8 @@ static void open_once(void)
     quota_configure(&rig.config);
     require(!account_open(&rig.account, geteuid(), &error));
     require(!pipeline_open(&rig.pipeline, &rig.config, &rig.backend, &error));
-    require(!client_create(DEPTH, GPUIMG_PRIORITY_NORMAL, &rig.client, &fds, &error));
+    require(
+        !client_create(DEPTH, GPUIMG_PRIORITY_NORMAL, FEATURE_VALUES, &rig.client, &fds, &error));
 }
 
 /* ---- Plans, buffers and jobs ---- */

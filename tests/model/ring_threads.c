@@ -70,9 +70,9 @@ int main(void)
     const int memory = memfd_create("ring", 0);
     int bells[2];
     struct error error;
-    require(!ftruncate(memory, (off_t)ring_bytes(DEPTH)) &&
+    require(!ftruncate(memory, (off_t)ring_bytes(DEPTH, 0)) &&
                 !socketpair(AF_UNIX, SOCK_STREAM, 0, bells) &&
-                !ring_map(&client_side, memory, DEPTH, bells[0], &error),
+                !ring_map(&client_side, memory, DEPTH, 0, bells[0], &error),
             "cannot make a ring");
     daemon_side = client_side;
     daemon_side.bell = bells[1];

@@ -70,8 +70,11 @@ class Plan:
     def output_frames(self, frames):
         return [frames // group if group else 1 for group in self.groups]
 
-    def job(self, source, *targets, **fields):
-        """Each place is a Buffer or (buffer, offset[, row_stride, frame_stride])."""
+    def job(self, source, *targets, values=None, **fields):
+        """
+        Each place is a Buffer or (buffer, offset[, row_stride, frame_stride]). `values` has the
+        numbers for each name, which the job keeps as `numbers`.
+        """
 
         def place(kind, where):
             buffer, *numbers = where if isinstance(where, tuple) else (where,)
@@ -82,6 +85,13 @@ class Plan:
         job = _native.Job(plan=self.handle, input=place(_native.Place, source), **fields)
         for index, target in enumerate(targets):
             job.outputs[index] = place(_native.Target, target)
+        if values:
+            job.numbers = {name: np.array(rows, float, order="C") for name, rows in values.items()}
+            natives = [
+                _native.Value(name=name.encode(), numbers=rows.ctypes.data, count=rows.size)
+                for name, rows in job.numbers.items()
+            ]
+            job.values, job.value_count = (_native.Value * len(natives))(*natives), len(natives)
         return job
 
     def close(self):

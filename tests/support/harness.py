@@ -165,10 +165,22 @@ class Runner:
             if size > SPARE_BYTES or len(self.spares) > SPARE_BUFFERS:
                 self.spares.pop(-1 if size > SPARE_BYTES else 0).close()
 
-    def run(self, chain, frames, tables=None, layout=None, count=None, padding=None, offset=0):
+    def run(
+        self,
+        chain,
+        frames,
+        tables=None,
+        layout=None,
+        count=None,
+        padding=None,
+        offset=0,
+        values=None,
+        repeats=1,
+    ):
         """
         `layout` gives the input's strides, or describes `frames` as packed bytes. `padding` and
         `offset` are in samples. Unless `padding` is given, outputs have some in every other run.
+        `repeats` is how many frames the rows of `values` make of a single one.
         """
         self.runs += 1
         padding = self.runs % 2 * 3 if padding is None else padding
@@ -185,14 +197,15 @@ class Runner:
                 source.bytes[start:] = frames[: layout.nbytes(count)]
 
             outputs = []
-            for dense, number in zip(plan.outputs, plan.output_frames(count), strict=True):
+            numbers = plan.output_frames(count * repeats)
+            for dense, number in zip(plan.outputs, numbers, strict=True):
                 spaced = padded(dense, padding)
                 first = GUARD_BYTES + offset * dense.dtype.itemsize
                 buffer = keep(self.buffer(first + spaced.nbytes(number or 1) + GUARD_BYTES))
                 buffer.bytes[:] = GUARD
                 outputs.append((buffer, spaced, number, first))
             targets = [(b, first, out.row_stride, out.frame_stride) for b, out, _, first in outputs]
-            self.client.run(plan.job((source, start), *targets, frames=count))
+            self.client.run(plan.job((source, start), *targets, frames=count, values=values))
             results = tuple(take_guarded(*output) for output in outputs)
         return results if len(results) > 1 else results[0]
 

@@ -18,11 +18,7 @@ static struct error error;
 static int bind_copy(const struct plan *plan, const struct stage *stage, const double *numbers,
                      union params *copy)
 {
-    const char *kind = stage->kind->name;
-    memcpy(copy, stage->params,
-           !strcmp(kind, "orient")  ? sizeof copy->orient
-           : !strcmp(kind, "point") ? sizeof copy->point
-                                    : sizeof copy->warp);
+    memcpy(copy, stage->params, stage->params_size);
     return bindings_apply(&plan->bindings, stage->params, numbers, copy, &error);
 }
 
@@ -62,39 +58,36 @@ static bool same_bits(struct view a, struct view b)
     return same;
 }
 
-/* `numbers` in place of those in `chain` make it `wanted`. */
+/* `numbers` for the $names in `chain` make it `wanted`. */
 static const struct {
     const char *frame, *chain, *wanted;
     double numbers[MOST_NUMBERS];
 } cases[] = {
-    {"23x17:u8x3", "rotate 10 expand=0", "rotate -401.5 expand=0", {-401.5}},
-    {"17x17:u8", "rotate 10 expand=0 interp=nearest", "rotate 90", {90}},
-    {"23x17:u16", "rotate 10 expand=0", "copy", {720}},
+    {"23x17:u8x3", "rotate $a expand=0", "rotate -401.5 expand=0", {-401.5}},
+    {"17x17:u8", "rotate $a expand=0 interp=nearest", "rotate 90", {90}},
+    {"23x17:u16", "rotate $a expand=0", "copy", {720}},
     {"23x17:u16",
-     "affine 1 0 0 0 1 0 size=30x9",
+     "affine $m size=30x9",
      "affine 0.9 0.2 -3 0.1 1.1 2 size=30x9",
      {0.9, 0.2, -3, 0.1, 1.1, 2}},
-    {"23x17:u8",
-     "affine 2 0 0 0 2 0 inverse=1",
-     "affine 1 0 4 0 1 -2.5 inverse=1",
-     {1, 0, 4, 0, 1, -2.5}},
+    {"23x17:u8", "affine $m inverse=1", "affine 1 0 4 0 1 -2.5 inverse=1", {1, 0, 4, 0, 1, -2.5}},
     {"23x17:i16",
-     "perspective 1 0 0 0 1 0 0 0 1",
+     "perspective $h",
      "perspective 8 1 0 0 9 4 0.01 0.02 8",
      {8, 1, 0, 0, 9, 4, 0.01, 0.02, 8}},
-    {"23x17:u8", "crop 1 2 9 8", "crop 14 9 9 8", {14, 9}},
+    {"23x17:u8", "crop $x $y 9 8", "crop 14 9 9 8", {14, 9}},
     {"23x17:u8x3",
-     "flip h ! crop 1 2 15 12 ! rotate 90 ! crop 3 3 7 6 ! flip v",
+     "flip h ! crop $x $y 15 12 ! rotate 90 ! crop $u $v 7 6 ! flip v",
      "flip h ! crop 8 0 15 12 ! rotate 90 ! crop 5 9 7 6 ! flip v",
      {8, 0, 5, 9}},
-    {"23x17:u16", "convert u8", "convert u8 scale=0.004 offset=-3", {0.004, -3}},
+    {"23x17:u16", "convert u8 scale=$g offset=$b", "convert u8 scale=0.004 offset=-3", {0.004, -3}},
     {"23x17:u8x3",
-     "convert i16 scale=3 ! channels 2,0 ! convert i16 offset=1 ! convert f32",
+     "convert i16 scale=$a offset=$b ! channels 2,0 ! convert i16 offset=$c ! convert f32 scale=$d",
      "convert i16 scale=-70 offset=9 ! channels 2,0 ! convert f32 scale=0.1",
-     {-70, 9, 1, 0, 0.1, 0}},
-    {"23x17:f32", "convert f32 scale=2", "convert f32", {1, 0}},
+     {-70, 9, 0, 0.1}},
+    {"23x17:f32", "convert f32 scale=$g", "convert f32", {1}},
     {"23x17:u8",
-     "crop 0 0 16 16 ! convert f32 ! rotate 1 expand=0 ! crop 1 1 8 8",
+     "crop $x $y 16 16 ! convert f32 scale=$g offset=$b ! rotate $a expand=0 ! crop $u $v 8 8",
      "crop 7 1 16 16 ! convert f32 scale=2 offset=5 ! rotate 77 expand=0 ! crop 4 6 8 8",
      {7, 1, 2, 5, 77, 4, 6}},
 };
@@ -107,10 +100,9 @@ static void other_numbers_give_the_bits_of_constants(void **state)
         struct plan *wanted = make_plan(cases[i].wanted, cases[i].frame);
         const struct shape in = stage_at(plan, 0)->in;
         const bool right = same_bits(run(plan, in, cases[i].numbers), run(wanted, in, NULL));
-        const bool plan_changed = same_bits(run(plan, in, NULL), run(wanted, in, NULL));
-        if (!right || plan_changed)
+        if (!right)
             print_error("%s\n", cases[i].wanted);
-        assert_true(right && !plan_changed);
+        assert_true(right);
         plan_destroy(plan);
         plan_destroy(wanted);
     }
@@ -128,10 +120,10 @@ static void assert_binding_refused(const char *chain, const double *numbers, con
 static void bad_numbers_are_refused(void **state)
 {
     (void)state;
-    assert_binding_refused("affine 1 0 0 0 1 0", (double[]){1, 2, 0, 2, 4, 0}, "is singular");
-    assert_binding_refused("perspective 1 0 0 0 1 0 0 0 1", (double[9]){0}, "is singular");
-    assert_binding_refused("crop 0 0 9 8", (double[]){15, 0}, "9x8 at 15,0 does not lie inside");
-    assert_binding_refused("crop 0 0 9 8 ! transpose ! crop 0 0 4 4", (double[]){0, 0, 0, 6},
+    assert_binding_refused("affine $m", (double[]){1, 2, 0, 2, 4, 0}, "is singular");
+    assert_binding_refused("perspective $h", (double[9]){0}, "is singular");
+    assert_binding_refused("crop $x $y 9 8", (double[]){15, 0}, "9x8 at 15,0 does not lie inside");
+    assert_binding_refused("crop 0 0 9 8 ! transpose ! crop 0 $y 4 4", (double[]){6},
                            "4x4 at 0,6 does not lie inside the 8x9 frame");
 }
 

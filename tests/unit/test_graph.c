@@ -54,7 +54,8 @@ static void add_random_stage(struct graph *graph, uint8_t arrays[][HEIGHT][WIDTH
     int sources[1 + MAX_OPERANDS] = {draw(4) ? last : (int)draw(last + 1)};
     for (int i = 1; i <= operands; i++)
         sources[i] = (int)draw(last + 1);
-    const struct stage stage = {&mix, &operand_counts[operands], frame, frame, .group = 1};
+    const struct stage stage = {&mix, &operand_counts[operands], .in = frame, .out = frame,
+                                .group = 1};
     const int result = graph_add_stage(graph, &stage, sources, 1 + operands);
     for (int y = 0; y < HEIGHT; y++) {
         for (int x = 0; x < WIDTH; x++) {
@@ -124,8 +125,8 @@ static void a_chain_of_any_length_needs_two_areas(void **state)
     graph_init(&graph);
     int array = graph_add_input(&graph, frame, PLACE_INPUT);
     for (int i = 0; i < MAX_STAGES; i++)
-        array = graph_add_stage(&graph, &(struct stage){&mix, NULL, frame, frame, .group = 1},
-                                &array, 1);
+        array = graph_add_stage(
+            &graph, &(struct stage){&mix, NULL, .in = frame, .out = frame, .group = 1}, &array, 1);
     graph_add_output(&graph, array, PLACE_OUTPUT);
     graph_finish(&graph);
     assert_int_equal(graph.area_count, 2);

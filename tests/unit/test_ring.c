@@ -6,6 +6,7 @@
 #include "tests/unit/checks.h"
 
 #include "proto/clock.h"
+#include "proto/feature.h"
 #include "proto/message.h"
 #include "proto/ring.h"
 
@@ -21,10 +22,10 @@ static int map_both(void **state)
     int bells[2];
     struct error error;
     (void)state;
-    const bool failed = ftruncate(memory, (off_t)ring_bytes(DEPTH)) ||
+    const bool failed = ftruncate(memory, (off_t)ring_bytes(DEPTH, FEATURE_VALUES)) ||
                         socketpair(AF_UNIX, SOCK_STREAM, 0, bells) ||
-                        ring_map(&server, memory, DEPTH, bells[0], &error) ||
-                        ring_map(&client, memory, DEPTH, bells[1], &error);
+                        ring_map(&server, memory, DEPTH, FEATURE_VALUES, bells[0], &error) ||
+                        ring_map(&client, memory, DEPTH, FEATURE_VALUES, bells[1], &error);
     close(memory);
     return failed;
 }
@@ -113,7 +114,7 @@ static void the_cells_end_before_the_semaphore(void **state)
     for (uint32_t depth = 1; depth <= GPUIMG_MAX_DEPTH; depth++) {
         const size_t cells =
             depth * (sizeof(struct ring_submission) + sizeof(struct ring_completion));
-        assert_true(sizeof(struct ring_header) + cells + sizeof(sem_t) <= ring_bytes(depth));
+        assert_true(sizeof(struct ring_header) + cells + sizeof(sem_t) <= ring_bytes(depth, 0));
     }
 }
 

@@ -116,6 +116,14 @@ class Target(ctypes.Structure):
     )
 
 
+class ValueInfo(Sized):
+    _fields_ = (("size", c_size_t), ("name", c_char_p), ("width", c_uint64), ("group", c_uint64))
+
+
+class Value(Sized):
+    _fields_ = (("size", c_size_t), ("name", c_char_p), ("numbers", c_void_p), ("count", c_uint64))
+
+
 class Job(Sized):
     _fields_ = (
         ("size", c_size_t),
@@ -128,6 +136,10 @@ class Job(Sized):
         ("state_in", Place),
         ("state_out", Place),
         ("prior_frames", c_uint64),
+        ("values", POINTER(Value)),
+        ("value_count", c_size_t),
+        ("first_frame", c_uint64),
+        ("after", c_uint64),
     )
 
 
@@ -140,6 +152,7 @@ class Completion(Sized):
         ("submitted", c_uint64),
         ("started", c_uint64),
         ("finished", c_uint64),
+        ("failed_frame", c_uint64),
     )
 
 
@@ -183,6 +196,7 @@ class Reference(Sized):
         ("kind", c_uint32),
         ("operation", c_uint32),
         ("span", Span),
+        ("width", c_uint64),
     )
 
 
@@ -218,6 +232,8 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "plan_output_group": (c_uint64, _HANDLE, c_uint),
     "plan_frame_multiple": (c_uint64, _HANDLE),
     "plan_state_bytes": (c_uint64, _HANDLE),
+    "plan_values": (c_uint, _HANDLE),
+    "plan_value": (c_int, _HANDLE, c_uint, POINTER(ValueInfo)),
     "submit": (c_int, _HANDLE, POINTER(Job), c_int),
     "wait": (c_int, _HANDLE, POINTER(Completion), c_int),
     "run": (c_int, _HANDLE, POINTER(Job), POINTER(Completion), c_int),

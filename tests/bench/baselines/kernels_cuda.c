@@ -79,7 +79,7 @@ static double measure(const struct workload *workload, void (*work)(void *, cuda
     cudaMalloc((void **)&bench.slot, bench.placement.bytes);
 
     const struct view in = placed_view(&bench.placement.arrays[0], bench.slot);
-    const int64_t row = in.width * view_pixel_bytes(&in), rows = in.height * workload->frames;
+    const int64_t row = view_row_bytes(&in), rows = in.height * workload->frames;
     cudaMemcpy2D(in.data, in.row_stride, workload->data, bench.plan->plain[0].row_stride, row, rows,
                  cudaMemcpyHostToDevice);
     if (on_host) {
