@@ -84,16 +84,10 @@ bool layout_interleaves(const struct layout *layout)
     return layout->frame_stride < frame_span(layout);
 }
 
-static bool fit_between_rows(const struct layout *layout, uint64_t frames)
-{
-    const uint64_t row = layout_row_bytes(layout);
-    return layout->frame_stride >= row &&
-           reach(frames - 1, layout->frame_stride, row) <= layout->row_stride;
-}
-
 int layout_check_frames(const struct layout *layout, uint64_t frames, struct error *error)
 {
-    if (!layout_interleaves(layout) || fit_between_rows(layout, frames))
+    if (!layout_interleaves(layout) ||
+        reach(frames - 1, layout->frame_stride, layout_row_bytes(layout)) <= layout->row_stride)
         return GPUIMG_OK;
     return fail(error, GPUIMG_ERR_INVALID,
                 "%" PRIu64 " interleaved frames that are %" PRIu64
@@ -168,6 +162,8 @@ int layout_resolve(struct layout *layout, struct error *error)
                     size_text(GPUIMG_MAX_FRAME_BYTES).text);
     if (!layout->frame_stride)
         layout->frame_stride = layout->row_stride ? layout->height * layout->row_stride : span;
-    const uint64_t least = fit_between_rows(layout, 2) ? row : span;
+    const bool interleaves =
+        layout->frame_stride >= row && layout->frame_stride <= layout->row_stride;
+    const uint64_t least = interleaves ? row : span;
     return check_stride("frame", layout->frame_stride, least, layout->type, error);
 }

@@ -15,9 +15,7 @@ struct command {
     enum { COMMAND_RUN, COMMAND_FILL, COMMAND_RECORD, COMMAND_AWAIT, COMMAND_STOP } type;
     int value;      /* the event, or the byte to fill with */
     uint64_t count; /* the event's generation, or the bytes to fill */
-    const struct stage_kind *kind;
-    const uint8_t *params;
-    size_t params_stride; /* from one frame's to the next, or 0 if all have the same */
+    struct stage stage;
     struct stage_io io;
 };
 
@@ -42,22 +40,10 @@ static struct {
     pthread_cond_t event_passed;
 } cpu = {.event_lock = PTHREAD_MUTEX_INITIALIZER, .event_passed = PTHREAD_COND_INITIALIZER};
 
-static void run_stage(const struct command *command)
-{
-    if (!command->params_stride) {
-        command->kind->cpu(command->params, &command->io);
-        return;
-    }
-    for (int64_t frame = 0; frame < command->io.frames; frame++) {
-        const struct stage_io one = io_of_frames(&command->io, frame, 1);
-        command->kind->cpu(command->params + frame * command->params_stride, &one);
-    }
-}
-
 static void execute(const struct command *command)
 {
     if (command->type == COMMAND_RUN) {
-        run_stage(command);
+        stage_run_on_cpu(&command->stage, &command->io);
         return;
     }
     if (command->type == COMMAND_FILL) {
@@ -173,11 +159,7 @@ static void cpu_unpin(void *host)
 
 static const char *cpu_run(int queue, const struct stage *stage, const struct stage_io *io)
 {
-    push(queue, (struct command){.type = COMMAND_RUN,
-                                 .kind = stage->kind,
-                                 .params = stage->params,
-                                 .params_stride = stage->params_for_each ? stage->params_size : 0,
-                                 .io = *io});
+    push(queue, (struct command){.type = COMMAND_RUN, .stage = *stage, .io = *io});
     return NULL;
 }
 

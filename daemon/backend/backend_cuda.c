@@ -212,8 +212,7 @@ static void launch_each(const struct stage *stage, const struct stage_io *io, cu
         return;
     for (int64_t frame = 0; frame < io->frames; frame++) {
         const struct stage_io one = io_of_frames(io, frame, 1);
-        stage->kind->cuda((const uint8_t *)stage->params + frame * stage->params_size, &one,
-                          stream);
+        stage->kind->cuda(stage_params_of(stage, frame), &one, stream);
     }
 }
 

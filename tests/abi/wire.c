@@ -14,6 +14,7 @@ enum wire_constant {
     WIRE_VERSION = PROTOCOL_VERSION,
     WIRE_REQUEST_MIN_BYTES = REQUEST_MIN_BYTES,
     WIRE_JOB_ISOLATE = JOB_ISOLATE,
+    WIRE_JOB_REPEAT_INPUT = JOB_REPEAT_INPUT,
     WIRE_PLACE_INPUT = PLACE_INPUT,
     WIRE_PLACE_STATE_IN = PLACE_STATE_IN,
     WIRE_PLACE_STATE_OUT = PLACE_STATE_OUT,
@@ -44,12 +45,14 @@ struct wire {
     struct blueprint_header blueprint_header;
     struct op_descriptor op;
     struct table_descriptor table;
+    struct variable_descriptor variable;
     enum geo_key geo_key;
     enum geo_method geo_method;
 
     struct ring_header ring_header;
     struct ring_submission submission;
     struct ring_completion completion;
+    struct ring_annex annex;
 } wire;
 
 struct public_enums {

@@ -35,10 +35,10 @@ def cases():
     yield "flip h", "flip h", functools.partial(cvcuda.flip_into, flipCode=LEFT_TO_RIGHT), TARGET
 
 
-def cvcuda_seconds(call, source, result):
+def cvcuda_seconds(call, *arrays):
     """The time of a call, among many that are queued on one stream and waited for together."""
     stream = cvcuda.Stream()
-    tensors = [cvcuda.as_tensor(array, "NHWC") for array in (result, source)]
+    tensors = [cvcuda.as_tensor(array, "NHWC") for array in arrays]
     cupy.cuda.Device().synchronize()
 
     def each_of(calls):
@@ -72,6 +72,6 @@ def run(bench):
     for measure, form, call, target, count, ours, picture in served:
         with bench.attempt(measure):
             result = cupy.zeros((count, *picture.shape), picture.dtype)
-            theirs = cvcuda_seconds(call, source(form, count), result)
+            theirs = cvcuda_seconds(call, result, source(form, count))
             assert_same_picture(picture, result[-1].get(), LEEWAY_PIXELS)
             bench.report(measure, count / ours, count / theirs, "frames/s", at_least=target)

@@ -55,7 +55,7 @@ class Served:
 class Producer:
     """One connection that keeps `depth` jobs unfinished, each with buffers of its own."""
 
-    def __init__(self, client, chain, frames, tables, layout, count, depth):
+    def __init__(self, client, chain, frames, tables, layout, count, depth, values=None):
         self.client = client
         plan = self.client.plan(chain, layout, tables)
         self.up = layout.nbytes(count)
@@ -67,7 +67,8 @@ class Producer:
         for _ in range(depth):
             source = self.client.buffer(self.up)
             source.bytes[:] = frames.reshape(-1).view(np.uint8)[: self.up]
-            self.jobs.append(plan.job(source, *map(self.client.buffer, sizes), frames=count))
+            targets = map(self.client.buffer, sizes)
+            self.jobs.append(plan.job(source, *targets, frames=count, values=values))
 
     def saturate(self, barrier):
         self.client.run(self.jobs[0])
@@ -201,12 +202,14 @@ class Bench:
         with runner.client:
             return runner.run(chain, frames, tables, **options)
 
-    def served(self, chain, frames, tables=None, clients=4, depth=4, layout=None, count=None):
+    def served(
+        self, chain, frames, tables=None, clients=4, depth=4, layout=None, count=None, values=None
+    ):
         """Shared memory to shared memory, with each job taking all of `frames`."""
         frames, layout, count = describe(frames, layout, count)
         barrier = threading.Barrier(clients, timeout=harness.PATIENCE_S)
         with self.clients(clients) as connections, ThreadPoolExecutor(clients) as pool:
-            arguments = (chain, frames, tables, layout, count, depth)
+            arguments = (chain, frames, tables, layout, count, depth, values)
             producers = list(pool.map(lambda client: Producer(client, *arguments), connections))
             runs = list(pool.map(lambda each: each.saturate(barrier), producers))
         jobs, starts, ends = zip(*runs, strict=True)

@@ -49,7 +49,7 @@ class DeviceBuffers:
         with contextlib.closing(self.client.plan("copy", layout)) as plan:
             self.client.run(plan.job(source, target, frames=count))
 
-    def serve(self, chain, tables=None, layout=None, count=None):
+    def serve(self, chain, tables=None, layout=None, count=None, values=None):
         """Returns the frames in a job, the seconds for a job, and one frame of the first output."""
         layout = layout or Layout.of(self.frame)
         with contextlib.closing(self.client.plan(chain, layout, tables)) as plan:
@@ -58,19 +58,20 @@ class DeviceBuffers:
             counts = plan.output_frames(count)
             sizes = [output.nbytes(n) for output, n in zip(plan.outputs, counts, strict=True)]
             jobs = [
-                plan.job(source, *end_to_end(target, sizes), frames=count)
+                plan.job(source, *end_to_end(target, sizes), frames=count, values=values)
                 for source, target in zip(self.sources, self.targets, strict=True)
             ]
             saturate(self.client, jobs, 0)
             done, began, ended = saturate(self.client, jobs, SECONDS)
-            return count, (ended - began) / done, self.last_frame(plan, counts[0])
+            return count, (ended - began) / done, self.last_frame(plan, counts[0], values or {})
 
-    def last_frame(self, plan, count):
+    def last_frame(self, plan, count, values):
         """Fetches it from the first output, and checks it against a job in shared memory."""
         first, sizes = plan.outputs[0], [output.nbytes(1) for output in plan.outputs]
         self.copy((self.targets[-1], (count - 1) * sizes[0]), self.checked, first, 1)
         places = end_to_end(self.checked, sizes, FRAME_BYTES)
-        self.client.run(plan.job(self.host, *places, frames=1))
+        last_rows = {name: rows[-1] for name, rows in values.items()}
+        self.client.run(plan.job(self.host, *places, frames=1, values=last_rows))
         fetched, expected = (self.checked.frames(first, 1, at)[0] for at in (0, FRAME_BYTES))
         same = fetched.tobytes() == expected.tobytes()
         assert same, "the result on the device differs from that in shared memory"

@@ -23,6 +23,7 @@ class Line:
 PEERS = [
     Line("On the device: `affine`, linear", "CV-CUDA", "cvcuda", "affine, linear", True),
     Line("On the device: `affine`, cubic", "CV-CUDA", "cvcuda", "affine, cubic"),
+    Line("On the device: a matrix for each frame", "CV-CUDA", "values", "CV-CUDA", True),
     Line("On the device: `resize`, linear", "CV-CUDA", "cvcuda", "720, linear", True),
     Line("On the device: `resize`, cubic", "CV-CUDA", "cvcuda", "720, cubic"),
     Line("On the device: `resize`, area", "CV-CUDA", "cvcuda", "720, area", True),
@@ -57,6 +58,8 @@ CEILINGS = [
          True),
     Line("Shared memory to device memory", "uploads alone", "rotate", "into device memory"),
     Line("The chains of [Recipes](recipes.md)", "two-way copies", "recipes", ""),
+    Line("A matrix for each frame, in shared memory", "two-way copies", "values", "two-way"),
+    Line("A new angle for each frame, from Python and C", "a fixed angle", "values", "new angle"),
     Line("`crs`", "two-way copies", "geo", "two-way"),
     Line("Shared arrays from Python", "a client in C", "python", ""),
     Line("On the device: every family of operations", "its kernels alone", "device",

@@ -13,6 +13,7 @@ static void set_up(void)
         "3x2:f64 project mean",
         "150x130:u8 transpose",
         "16x4:f32 beamform fs=20e6 c=1540 pitch=3e-4 x=0,1e-4,3 z=1e-4,1e-4,3 angles=-5,5",
+        "20x9:u8 { crop $x $y 5 5 ; affine $m ! project max }",
     };
     for (uint32_t i = 0; i < sizeof recipes / sizeof *recipes; i++) {
         size_t size = 0;
@@ -22,6 +23,7 @@ static void set_up(void)
     }
     for (uint32_t id = 1; id <= RIG_BUFFERS; id++)
         rig_fill(rig_set_buffer(id, BUFFER_BYTES), BUFFER_BYTES, GPUIMG_U8, id);
+    rig_set_values((double[]){1, 2, 1, 0, 3, 0, 1, 4}, 8);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -2,6 +2,7 @@
 #include "tests/fuzz/rig.h"
 
 #include <sanitizer/asan_interface.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "daemon/engine/pipeline.h"
@@ -14,6 +15,7 @@
 #define MOST_TURNS 48
 
 #define DEPTH 3
+#define MOST_NUMBERS 1024
 
 /* Small enough for the larger frames to run in strips. */
 #define PASS_WORK 100000
@@ -27,6 +29,7 @@ static struct {
     struct client *client;
     struct buffer buffers[RIG_BUFFERS];
     uint64_t jobs;
+    double numbers[MOST_NUMBERS];
 } rig;
 
 /* ---- The back end ---- */
@@ -63,7 +66,7 @@ static const char *run_now(int queue, const struct stage *stage, const struct st
         ASAN_POISON_MEMORY_REGION(slot->memory, plan->slot_bytes);
         allow_stage(slot, stage, io);
     }
-    stage->kind->cpu(stage->params, io);
+    stage_run_on_cpu(stage, io);
     ASAN_UNPOISON_MEMORY_REGION(slot->memory, plan->slot_bytes);
     return NULL;
 }
@@ -124,6 +127,7 @@ static void open_once(void)
     require(!pipeline_open(&rig.pipeline, &rig.config, &rig.backend, &error));
     require(
         !client_create(DEPTH, GPUIMG_PRIORITY_NORMAL, FEATURE_VALUES, &rig.client, &fds, &error));
+    rig.client->values_file = memfd_create("values", 0);
 }
 
 /* ---- Plans, buffers and jobs ---- */
@@ -160,6 +164,22 @@ uint8_t *rig_set_buffer(uint32_t id, size_t bytes)
     return buffer->data;
 }
 
+void rig_set_values(const double *numbers, size_t count)
+{
+    for (size_t i = 0; i < MOST_NUMBERS; i++)
+        rig.numbers[i] = numbers[i % count];
+}
+
+/* Puts the values, from the one at `first` on, in all the places where a job may have them. */
+static void write_values(size_t first)
+{
+    const size_t bytes = (MOST_NUMBERS - first) * sizeof *rig.numbers;
+    require(pwrite(rig.client->values_file, rig.numbers + first, bytes, 0) == (ssize_t)bytes);
+    for (int cell = 0; cell < DEPTH; cell++)
+        memcpy(rig.client->ring.annexes[cell].numbers, rig.numbers + first,
+               sizeof(double[ANNEX_NUMBERS]));
+}
+
 int rig_run(const struct job_entry *entry, uint64_t choices)
 {
     struct client *client = rig.client;
@@ -170,6 +190,8 @@ int rig_run(const struct job_entry *entry, uint64_t choices)
     for (int turn = 0; client->published < rig.jobs; turn++) {
         for (uint64_t number = first; turn == MOST_TURNS && number < rig.jobs; number++)
             ring_cancel(&client->ring, number);
+        if (entry->value_rows && (!turn || choices & 4))
+            write_values(turn % MOST_TURNS);
         while (client_has_new_job(client) && !client->waiting)
             scheduler_admit(client, clock_now());
         while (client->waiting && job_should_stop(client->waiting, clock_now()))
@@ -209,10 +231,20 @@ void rig_fill(uint8_t *data, size_t bytes, uint32_t type, uint64_t seed)
     }
 }
 
-static void run_plan(const struct plan_summary *plan, uint64_t seed)
+void rig_run_plan(uint32_t id, const struct plan *made, uint64_t seed)
 {
-    struct job_entry job = {.plan = 1, .frames = plan->frame_multiple * (1 + (seed >> 8) % 3)};
-    uint64_t sizes[PLACE_COUNT] = {[PLACE_INPUT] = layout_span(&plan->input, job.frames),
+    const struct plan_summary *plan = &made->summary;
+    struct job_entry job = {.plan = id, .frames = plan->frame_multiple * (1 + (seed >> 8) % 3)};
+    if (made->bindings.variable_count)
+        job.value_rows = seed >> 12 & 1 ? job.frames : 1;
+    if (job.value_rows > 1 && seed >> 13 & 1)
+        job.flags = JOB_REPEAT_INPUT;
+    struct error error;
+    if (layout_check_frames(&plan->input, job.frames, &error) ||
+        job.value_rows * made->bindings.row_width > MOST_NUMBERS)
+        return;
+    uint64_t sizes[PLACE_COUNT] = {[PLACE_INPUT] =
+                                       layout_span(&plan->input, job.flags ? 1 : job.frames),
                                    [PLACE_STATE_OUT] = plan->state_bytes};
     if (plan->state_bytes && (seed >> 16) % 2) {
         sizes[PLACE_STATE_IN] = plan->state_bytes;
@@ -235,7 +267,8 @@ static void run_plan(const struct plan_summary *plan, uint64_t seed)
             rig_fill(data, sizes[i], i == PLACE_INPUT ? plan->input.type : GPUIMG_F64, seed);
     }
     const int status = rig_run(&job, seed >> 32);
-    require(status == GPUIMG_OK || status == GPUIMG_ERR_CANCELLED);
+    require(status == GPUIMG_OK || status == GPUIMG_ERR_CANCELLED ||
+            (job.value_rows && status == GPUIMG_ERR_VALUE));
 }
 
 void rig_try(const void *blueprint, size_t size)
@@ -244,8 +277,10 @@ void rig_try(const void *blueprint, size_t size)
     uint64_t hash = 0;
     for (size_t i = 0; plan && i < size; i++)
         hash = (hash ^ ((const uint8_t *)blueprint)[i]) * UINT64_C(0x100000001b3);
+    static const double numbers[] = {1, 0, 2, 0, 1, 3, 5};
+    rig_set_values(numbers, sizeof numbers / sizeof *numbers);
     if (plan)
-        run_plan(&plan->summary, hash >> 16);
+        rig_run_plan(1, plan, hash >> 16);
     struct error error;
     require(!client_set(rig.client, HANDLE_PLAN, 1, NULL, &error));
     require(!rig.account.used[RESOURCE_PLANS] && !rig.account.used[RESOURCE_TABLES]);

@@ -17,10 +17,17 @@ const struct plan *rig_add_plan(uint32_t id, const void *blueprint, size_t size)
 uint8_t *rig_set_buffer(uint32_t id, size_t bytes);
 
 /*
- * Takes an untrusted entry through the ring, and returns its status. A long job is cancelled. Two
- * bits of `choices` pick the routes of the CPU or of a GPU, and a lone job or a batch of copies.
+ * Takes an untrusted entry through the ring, and returns its status. A long job is cancelled. Three
+ * bits of `choices` pick the routes of the CPU or of a GPU, a lone job or a batch of copies, and
+ * whether the client rewrites the values while they run.
  */
 int rig_run(const struct job_entry *entry, uint64_t choices);
+
+/* Sets the values of later jobs. They are repeated for as long as a job needs. */
+void rig_set_values(const double *numbers, size_t count);
+
+/* Runs a job of a few frames on the plan with that id, if it is small. `seed` makes all choices. */
+void rig_run_plan(uint32_t id, const struct plan *plan, uint64_t seed);
 
 /* Makes a plan and, if it is accepted and small, runs it on frames of junk. */
 void rig_try(const void *blueprint, size_t size);

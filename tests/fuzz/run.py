@@ -44,8 +44,18 @@ def ring_seeds(_):
         *(entry(plan, 2, 0, 1, 0, 0, 2) for plan in (1, 3, 4, 5, 6)),
         entry(2, 40, 3, 1, 2, 3, 4, 5, 6, 7),
         wire.entry(target=(1, 8000, 64, 8192), frames=2),
+        *(entry(7, n, 0, 1, 0, 0, 2, 3, 0, 0) + struct.pack("=QQQ", n, 0, 0) for n in (1, 9)),
+        entry(1, 2, 0, 1, 0, 0, 2, 0, 0, 0) + struct.pack("=QQQ", 0, 0, 1),
     ]
     return [bytes([way]) + each for each in entries for way in range(4)]
+
+
+def values_seeds(_):
+    """A plan, the choices for its job, and numbers: a corner, two identities, and extreme ones."""
+    rows = [[3, 2], [1, 0, 0, 0, 1, 0], [1, 0, 0, 0, 1, 0, 0, 0, 1], [1e308, -1e308, 2**31, 5e-324]]
+    numbers = [b"".join(struct.pack("=Bd", 2, number) for number in row) for row in rows]
+    jobs = [struct.pack("=Q", choices) for choices in (0, 0x1100, 0x4_0000_3200, 0x7_0000_1200)]
+    return [bytes([plan]) + job + each for plan in range(10) for job in jobs for each in numbers]
 
 
 def control_seeds(_):
@@ -133,6 +143,7 @@ def write_dictionary(path):
 SEEDS = {
     "control": control_seeds,
     "ring": ring_seeds,
+    "values": values_seeds,
     "blueprint": blueprint_seeds,
     "chain": chain_seeds,
     "npy": npy_seeds,

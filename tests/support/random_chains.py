@@ -1,6 +1,7 @@
 """Random chains of the image families, each valid for the frames that it is drawn for."""
 
 import dataclasses
+import re
 
 import numpy as np
 
@@ -15,9 +16,9 @@ TYPE_NAMES = ["u8", "i8", "u16", "i16", "u32", "i32", "f32", "f64"]
 class Dice:
     """Each draw_ method gives an operation's text, or None if it does not suit the frames."""
 
-    def __init__(self, rng):
-        self.rng = rng
-        self.tables = {}
+    def __init__(self, rng, varying=False):
+        self.rng, self.varying = rng, varying
+        self.tables, self.values = {}, {}
 
     def pick(self, *choices):
         return choices[self.rng.integers(len(choices))]
@@ -30,12 +31,29 @@ class Dice:
         self.tables[name] = array
         return f"@{name}"
 
+    def numbers(self, draw, whole=False):
+        """What `draw` gives; or $names for all or some of it, with one draw or one for each frame."""
+        if not self.varying:
+            return words(draw())
+        rows = np.array([draw() for _ in range(self.pick(1, self.count, self.count))], float)
+        if whole:
+            return self.value(rows)
+        columns = np.hsplit(rows, rows.shape[1])
+        return " ".join(self.value(c) if self.rng.random() < 0.8 else words(c[0]) for c in columns)
+
+    def value(self, rows):
+        name = f"v{len(self.values)}"
+        self.values[name] = rows
+        return f"${name}"
+
     def operation(self, frames):
         """Also gives the tables that the text names. Steps that fuse are drawn most often."""
         self.dtype = frames.dtype
-        _, self.height, self.width, self.channels = frames.shape
+        self.count, self.height, self.width, self.channels = frames.shape
         draws = [getattr(self, name) for name in dir(self) if name.startswith("draw_")]
         draws += [self.draw_turn, self.draw_convert, self.draw_channels, self.draw_demosaic] * 2
+        if self.varying:
+            draws += [self.draw_crop, self.draw_rotate, self.draw_matrix, self.draw_convert] * 3
         known = set(self.tables)
         while not (text := self.pick(*draws)()):
             pass
@@ -50,11 +68,12 @@ class Dice:
 
     def draw_crop(self):
         width, height = (self.between(n - n // 3, n) for n in (self.width, self.height))
-        x, y = self.between(0, self.width - width), self.between(0, self.height - height)
-        return f"crop {x} {y} {width} {height}"
+        spare = self.width - width, self.height - height
+        return f"crop {self.numbers(lambda: [self.between(0, n) for n in spare])} {width} {height}"
 
     def draw_rotate(self):
-        return f"rotate {self.rng.uniform(-180, 180)} expand={self.pick(0, 1)} {self.sampling()}"
+        angle = self.numbers(lambda: [self.rng.uniform(-180, 180)])
+        return f"rotate {angle} expand={0 if self.varying else self.pick(0, 1)} {self.sampling()}"
 
     def draw_resize(self):
         width, height = (
@@ -65,9 +84,13 @@ class Dice:
     def draw_matrix(self):
         tilt = 0.1 / max(self.width, self.height)
         spread = [0.3, 0.3, 3, 0.3, 0.3, 3, tilt, tilt, 0]
-        matrix = np.eye(3).ravel() + self.rng.uniform(-1, 1, 9) * spread
-        text = self.pick(f"affine {words(matrix[:6])}", f"perspective {words(matrix)}")
-        return f"{text} inverse={self.pick(0, 1)} {self.sampling()}"
+        name, count = self.pick(("affine", 6), ("perspective", 9))
+
+        def draw():
+            return (np.eye(3).ravel() + self.rng.uniform(-1, 1, 9) * spread)[:count]
+
+        whole = len(self.values) > 12 or self.pick(True, False)  # a chain has at most 32 names
+        return f"{name} {self.numbers(draw, whole)} inverse={self.pick(0, 1)} {self.sampling()}"
 
     def draw_remap(self):
         y, x = np.mgrid[: self.height, : self.width]
@@ -102,7 +125,8 @@ class Dice:
         return "gray" if self.channels >= 3 else None
 
     def draw_convert(self):
-        scale, offset = self.pick(1, 0.5, -0.37, 1 / 256, 3), self.pick(0, 0, 0.5, 100)
+        scale = self.numbers(lambda: [self.pick(1, 0.5, -0.37, 1 / 256, 3)])
+        offset = self.numbers(lambda: [self.pick(0, 0, 0.5, 100)])
         return f"convert {self.pick(*TYPE_NAMES)} scale={scale} offset={offset}"
 
     def draw_lut(self):
@@ -129,13 +153,16 @@ class Case:
     frames: np.ndarray
     tables: dict
     expected: list  # for each branch, from running its operations one at a time
+    values: dict
 
     def run(self, runner, rng, frames=None):
         """With random strides and offsets."""
         frames = self.frames if frames is None else frames
         in_padding, padding, offset = (int(n) for n in rng.choice([0, 0, 1, 5, 16], 3))
         layout = harness.padded(gpuimg.Layout.of(frames), in_padding)
-        result = runner.run(self.chain, frames, self.tables, layout, padding=padding, offset=offset)
+        options = {"padding": padding, "offset": offset, "values": self.values}
+        options["repeats"] = len(self.frames) if self.values and len(frames) == 1 else 1
+        result = runner.run(self.chain, frames, self.tables, layout, **options)
         return result if isinstance(result, tuple) else (result,)
 
     def check(self, results):
@@ -153,23 +180,39 @@ def bits(array):
     return array.view(f"u{array.itemsize}")
 
 
+def run_with_constants(gpu, text, frames, tables, values):
+    """Writes each frame's values into the text of one operation."""
+
+    def for_frame(index):
+        def numbers(match):
+            rows = values[match[1]]
+            return words(rows[index % len(rows)])
+
+        return gpu.run(re.sub(r"\$(\w+)", numbers, text), frames[index, None], tables)
+
+    if "$" not in text:
+        return gpu.run(text, frames, tables)
+    return np.concatenate([for_frame(index) for index in range(len(frames))])
+
+
 def random_steps(gpu, dice, frames, count):
     texts = []
     for _ in range(count):
         text, tables = dice.operation(frames)
-        frames = gpu.run(text, frames, tables)
+        frames = run_with_constants(gpu, text, frames, tables, dice.values)
         texts.append(text)
     return texts, frames
 
 
-def random_case(gpu, rng, frames, longest=4):
-    dice = Dice(rng)
+def random_case(gpu, rng, frames, longest=4, varying=False):
+    dice = Dice(rng, varying)
     branches = dice.pick(0, 0, 1, 2, 3, 4)
     texts, trunk = random_steps(gpu, dice, frames, dice.between(0 if branches else 2, longest))
     ends = [random_steps(gpu, dice, trunk, dice.between(1, 2)) for _ in range(branches)]
     if ends:
         texts.append("{ " + " ; ".join(" ! ".join(end) for end, _ in ends) + " }")
-    return Case(" ! ".join(texts), frames, dice.tables, [end for _, end in ends] or [trunk])
+    expected = [end for _, end in ends] or [trunk]
+    return Case(" ! ".join(texts), frames, dice.tables, expected, dice.values)
 
 
 def small_frames(rng, most_frames):

@@ -8,9 +8,11 @@ import struct
 
 MAGIC, VERSION = 0x676D6967, 1
 HELLO, BUFFER_ADD, BUFFER_REMOVE, PLAN_ADD, PLAN_REMOVE, STATUS, DEVICE_BUFFER_ADD = range(1, 8)
-OK, INVALID, REFUSED, PROTOCOL, BUSY = 0, -1, -3, -9, -14
+OK, INVALID, REFUSED, PROTOCOL, BUSY, VALUE = 0, -1, -3, -9, -14, -19
+FEATURE_VALUES, REPEAT_INPUT = 4, 2
 U8 = 1
 
+REPLY_FEATURES = 1312  # the field's offset
 SUBMITTED, COMPLETED, CLIENT_WAKE, HEADER_BYTES = 0, 64, 192, 320
 SUBMISSION_BYTES, COMPLETION_BYTES = 320, 64
 
@@ -44,12 +46,25 @@ def lut_blueprint(width, height):
     return bytes(content).ljust(512 + 256, b"\0")
 
 
-def entry(plan=1, source=(1, 0), target=(2, 0, 0, 0), frames=1):
+def varying_blueprint(width, height, name, count, constants=()):
+    """One operation, whose first `count` arguments are the numbers of one $name."""
+    values = [*range(count), *constants]
+    header = struct.pack("=IIIIIIQQQQ", 1, 0, len(values), 1, U8, 1, width, height, 0, 0)
+    arguments = [n for index in range(16) for n in ((index, 1) if index < len(values) else (0, 0))]
+    operation = struct.pack("=24sII32I", name, 0, (1 << count) - 1, *arguments)
+    variable = struct.pack("=64sII", b"v", count, 0)
+    return header + operation + variable + struct.pack(f"={len(values)}d", *values)
+
+
+def entry(plan=1, source=(1, 0), target=(2, 0, 0, 0), frames=1, flags=0, more=()):
+    """`more` has the rows of values, their offset, and the distance to the job that it awaits."""
+
     def place(buffer=0, offset=0, row_stride=0, frame_stride=0):
         return struct.pack("=IIQQQ", buffer, 0, offset, row_stride, frame_stride)
 
     places = [place(*source), place(), place(), place(*target), place(), place(), place()]
-    return struct.pack("=IIQQQQ", plan, 0, frames, 0, 0, 0) + b"".join(places)
+    head = struct.pack("=IIQQQQ", plan, flags, frames, 0, 0, 0)
+    return head + b"".join(places) + struct.pack(f"={len(more)}Q", *more)
 
 
 class Peer:
@@ -90,8 +105,8 @@ class Peer:
         self.maps.append(mmap.mmap(fd, 0))
         return self.maps[-1]
 
-    def hello(self, depth=8):
-        assert self.ask(request(HELLO, depth=depth)) == OK
+    def hello(self, depth=8, features=None):
+        assert self.ask(request(HELLO, depth=depth, features=features)) == OK
         self.depth, (self.ring_fd, self.bell) = depth, self.fds[-2:]
         self.ring = self.map(self.ring_fd)
         return self
@@ -106,6 +121,13 @@ class Peer:
         fd = memfd(len(content), content, seals)
         self.fds.append(fd)
         return self.ask(request(PLAN_ADD, 1, len(content)), fd)
+
+    def add_varying_plan(self, content, values_file):
+        self.fds.append(
+            fd := memfd(len(content), content, fcntl.F_SEAL_WRITE | fcntl.F_SEAL_SHRINK)
+        )
+        message = request(PLAN_ADD, 1, len(content), features=FEATURE_VALUES)
+        return self.ask(message, fd, values_file)
 
     def set_up(self, width=64, height=48, frames=1, depth=8):
         """Plan 1 rotates from buffer 1 into buffer 2."""

@@ -102,6 +102,73 @@ def test_entries_that_change_after_submission(victim):
             assert peer.status_of(0) in (wire.OK, wire.INVALID)
 
 
+@pytest.mark.sanitize
+@pytest.mark.parametrize("rows", [1, 3, 40])
+@pytest.mark.parametrize(
+    ("name", "good", "constants"),
+    [
+        (b"crop", [3, 5], [40, 30]),
+        (b"affine", [1, 0.1, 0, 0, 1, 0], [1]),
+        (b"perspective", [1, 0, 0, 0, 1, 0, 0.001, 0, 1], [1]),
+    ],
+)
+def test_values_that_change_after_submission(victim, rng, name, good, constants, rows):
+    """A few rows lie in the ring, and 40 in the file. The output has guard bytes on both sides."""
+    width, height, guard, count = 160, 120, 4096, len(good)
+    written = rows * (40 * 30 if name == b"crop" else width * height)
+    wild = [np.nan, np.inf, -1, 121, 2**31 - 1, 2**30, -(2**30), 1e308, -1e308, 1e-320, 0]
+    with wire.Peer(victim) as peer:
+        peer.hello(depth=1, features=wire.FEATURE_VALUES).fds.append(file := wire.memfd(0))
+        blueprint = wire.varying_blueprint(width, height, name, count, constants)
+        assert peer.add_varying_plan(blueprint, file) == wire.OK
+        os.pwrite(peer.add_buffer(1, rows * width * height), b"\1" * rows * width * height, 0)
+        target = peer.add_buffer(2, written + 2 * guard)
+        annex = wire.HEADER_BYTES + wire.SUBMISSION_BYTES + wire.COMPLETION_BYTES
+
+        def write(spoiled):
+            numbers = np.tile(np.array(good, float), rows)
+            numbers[rng.integers(len(numbers), size=spoiled)] = rng.choice(wild, spoiled)
+            os.pwrite(file, numbers.tobytes(), 0)
+            peer.ring[annex : annex + numbers[:32].nbytes] = numbers[:32].tobytes()
+
+        for turn in range(30):
+            write(spoiled=turn % 3)
+            flags = wire.REPEAT_INPUT if rows > 1 and turn % 2 else 0
+            peer.submit(wire.entry(target=(2, guard), frames=rows, flags=flags, more=[rows]))
+            while peer.completed < peer.submitted:
+                write(spoiled=rng.integers(3))
+            assert peer.status_of(0) in (wire.OK, wire.VALUE)
+        write(spoiled=0)
+        assert run(peer, wire.entry(target=(2, guard), frames=rows, more=[rows])) == wire.OK
+        result = np.frombuffer(os.pread(target, written + 2 * guard, 0), np.uint8)
+        assert result.max() == 1 and not result[:guard].any() and not result[-guard:].any()
+
+
+def test_bad_entries_for_values_and_order(victim):
+    def job(frames=1, flags=0, rows=1, offset=0, after=0):
+        return wire.entry(frames=frames, flags=flags, more=[rows, offset, after])
+
+    bad = [job(rows=0), job(frames=3, rows=2), job(flags=wire.REPEAT_INPUT)]
+    bad += [job(frames=17, rows=17, offset=offset) for offset in (8, 2**63, 2**64 - 8)]
+    bad += [job(after=8), job(after=2**64 - 1)]
+    blueprint = wire.varying_blueprint(8, 8, b"crop", 2, [4, 4])
+    with wire.Peer(victim) as peer, open(os.devnull) as null:
+        peer.hello(features=wire.FEATURE_VALUES).fds.append(file := wire.memfd(17 * 16))
+        assert peer.add_varying_plan(blueprint, null.fileno()) == wire.INVALID
+        assert (
+            peer.add_varying_plan(wire.varying_blueprint(8, 8, b"crop", 4), file) == wire.PROTOCOL
+        )
+        assert peer.add_varying_plan(blueprint, file) == wire.OK
+        for identity in 1, 2:
+            peer.add_buffer(identity, 17 * 64)
+        assert run(peer, job(after=1)) == wire.INVALID
+        assert all(run(peer, each) in (wire.INVALID, wire.PROTOCOL) for each in bad)
+        assert run(peer, job(frames=17, rows=17)) == wire.OK
+    with wire.Peer(victim) as peer:  # its ring has no room for values
+        assert peer.set_up().add_plan(blueprint) == wire.OK
+        assert run(peer, job()) == wire.INVALID
+
+
 def test_a_truncated_ring(victim):
     with wire.Peer(victim) as peer:
         peer.set_up().submit(wire.entry())
@@ -254,9 +321,9 @@ def with_bit_set(message, offset, bit=1):
 
 
 def test_unknown_flags_and_reserved_fields_are_refused(victim):
-    flags = [(4, 2), (7, 0x80)]
+    flags = [(4, 4), (7, 0x80)]
     in_places = [(44 + 32 * place, 1) for place in range(7)]
-    at_the_end = [(264 + 8 * word + 7, 0x80) for word in range(6)]
+    at_the_end = [(264 + 8 * word + 7, 0x80) for word in range(3, 6)]
     with wire.Peer(victim) as peer:
         peer.set_up(depth=1)
         for offset, bit in flags + in_places + at_the_end:
@@ -271,7 +338,7 @@ def test_unknown_flags_and_reserved_fields_are_refused(victim):
 def test_a_newer_library_may_have_more_features_but_not_rely_on_them(victim):
     with wire.Peer(victim) as peer:
         assert peer.ask(wire.request(wire.HELLO, depth=1, features=2**64 - 1)) == wire.OK
-        offered = int.from_bytes(peer.reply[-8:], sys.byteorder)
+        offered = int.from_bytes(peer.reply[wire.REPLY_FEATURES :][:8], sys.byteorder)
         assert offered & 1 and not offered >> 63
         assert peer.ask(wire.request(wire.STATUS, features=offered)) == wire.OK
         assert peer.ask(wire.request(wire.STATUS, features=1 << 63)) == wire.REFUSED

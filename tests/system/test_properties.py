@@ -55,3 +55,31 @@ def test_tiled_equals_whole(gpu, tiled, seed, large):
             assert "slot_size" in str(error), case.chain
             refused.append(case.chain)
     assert len(refused) <= CASES_PER_SEED // 2, refused
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_values_give_the_bits_of_constants(gpu, seed):
+    rng = np.random.default_rng([4, seed])
+    for _ in range(CASES_PER_SEED):
+        case = random_case(gpu, rng, small_frames(rng, 6), varying=True)
+        case.check(case.run(gpu, rng))
+
+
+@pytest.mark.parametrize("large", [False, True], ids=["parts", "tiles"])
+@pytest.mark.parametrize("repeated", [False, True], ids=["stack", "one frame"])
+@pytest.mark.parametrize("seed", range(3))
+def test_values_in_small_slots(gpu, tiled, seed, repeated, large):
+    rng = np.random.default_rng([5, seed])
+    checked = 0
+    for _ in range(CASES_PER_SEED):
+        frames = frames_larger_than_a_slot(rng) if large else small_frames(rng, 12)
+        if repeated:
+            frames = frames[[0] * (len(frames) + 1)]
+        case = random_case(gpu, rng, frames, longest=3, varying=True)
+        has_rows = any(len(rows) > 1 for rows in case.values.values())
+        try:
+            case.check(case.run(tiled, rng, frames[:1] if repeated and has_rows else frames))
+            checked += 1
+        except gpuimg.Error as error:
+            assert "slot_size" in str(error), case.chain
+    assert checked >= CASES_PER_SEED // 2
