@@ -56,6 +56,16 @@ static const char *default_axes(const struct npy_header *header)
     return by_count[header->axes];
 }
 
+static const char *choose_axes(const struct reader *reader, const struct npy_header *header)
+{
+    const char *axes = reader_stored_axes(reader);
+    /* Each of the files that --stack joins may be one projection, which has no `n`. */
+    if (reads_sinograms(&reader->options) && reader->options.in_stack &&
+        strlen(axes) == header->axes + 1)
+        return axes + 1;
+    return *axes ? axes : default_axes(header);
+}
+
 static uint64_t extent(const struct npy_header *header, const char *axes, char axis)
 {
     const char *found = strchr(axes, axis);
@@ -70,10 +80,10 @@ static int refuse_empty(struct problem *problem)
 static int set_shape(struct reader *reader, const struct npy_header *header,
                      struct problem *problem)
 {
-    const char *axes = reader->options.axes ? reader->options.axes : default_axes(header);
+    const char *axes = choose_axes(reader, header);
     if (strlen(axes) != header->axes)
-        return complain(problem, "--axes %s names %zu axes, but the array has %u", axes,
-                        strlen(axes), header->axes);
+        return complain(problem, "--axes %s names %zu axes, but the array has %u",
+                        reader->options.axes, strlen(axes), header->axes);
     if (!header->axes)
         return complain(problem, "the file holds a scalar with no dimensions; save a 2-D array");
     for (unsigned axis = 0; axis < header->axes; axis++) {
@@ -209,12 +219,14 @@ static int read_fortran_frame(struct reader *reader, uint64_t index, char *frame
     return 0;
 }
 
-/* Makes a frame's samples of float16 or of 64-bit integers. */
-static int convert(const struct reader *reader, void *frame, struct problem *problem)
+/* Makes the samples in some rows of a frame out of float16 or 64-bit integers. */
+static int convert(const struct reader *reader, struct row_range rows, void *frame,
+                   struct problem *problem)
 {
     const struct npy_file *npy = reader->state;
     const uint32_t type = npy->header.type;
-    for (uint64_t i = 0; i < npy->stored_bytes / npy->header.stored_size; i++) {
+    const uint64_t per_row = reader->layout.width * reader->layout.channels;
+    for (uint64_t i = rows.first * per_row; i < rows.end * per_row; i++) {
         if (type == GPUIMG_F32) {
             ((float *)frame)[i] = half_to_float(((const uint16_t *)npy->stored)[i]);
             continue;
@@ -236,6 +248,8 @@ static int64_t read_in_order(struct reader *reader, void *data, uint64_t frames,
                              struct problem *problem)
 {
     const uint64_t each = ((const struct npy_file *)reader->state)->stored_bytes;
+    if (reader_skips_rows(reader))
+        return reader_row_bytes(reader, data, each, problem) ? -1 : 1;
     const uint64_t got = fread_unlocked(data, 1, frames * each, reader->file);
     const uint64_t total = reader->done + got / each;
     if (got == frames * each)
@@ -259,9 +273,12 @@ static int64_t read_npy(struct reader *reader, void *data, uint64_t frames, stru
                             ? read_in_order(reader, target, converts ? 1 : frames, problem)
                         : read_fortran_frame(reader, reader->done, target, problem) ? -1
                                                                                     : 1;
-    if (got > 0 && npy->header.swapped)
-        swap_bytes(target, got * npy->stored_bytes, npy->header.stored_size);
-    return got > 0 && converts && convert(reader, data, problem) ? -1 : got;
+    const struct row_range rows = reader_rows(reader);
+    const uint64_t row_bytes = npy->stored_bytes / reader->layout.height;
+    for (int64_t i = 0; i < got && npy->header.swapped; i++)
+        swap_bytes((char *)target + i * npy->stored_bytes + rows.first * row_bytes,
+                   (rows.end - rows.first) * row_bytes, npy->header.stored_size);
+    return got > 0 && converts && convert(reader, rows, data, problem) ? -1 : got;
 }
 
 static int end_npy(struct reader *reader, struct problem *problem)

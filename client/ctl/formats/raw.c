@@ -33,6 +33,8 @@ static int open_raw(struct reader *reader, struct problem *problem)
 
 static int64_t read_raw(struct reader *reader, void *data, uint64_t frames, struct problem *problem)
 {
+    if (reader_skips_rows(reader))
+        return reader_row_bytes(reader, data, reader->frame_bytes, problem) ? -1 : 1;
     const uint64_t wanted = frames * reader->frame_bytes;
     const uint64_t got = fread(data, 1, wanted, reader->file);
     const uint64_t total = reader->done * reader->frame_bytes + got;

@@ -28,6 +28,11 @@ static uint64_t bytes_left(FILE *file)
     return fseeko(file, start, SEEK_SET) || end < start ? LENGTH_UNKNOWN : (uint64_t)(end - start);
 }
 
+bool reads_sinograms(const struct read_options *options)
+{
+    return options->axes && options->axes[1] == 'n';
+}
+
 static void prepare_to_turn(struct reader *reader)
 {
     reader->turn = reader->metadata.orientation;
@@ -49,6 +54,7 @@ int reader_open(struct reader *reader, const struct decoder *decoder, FILE *file
                               .frames = 1};
     if (decoder->open(reader, problem))
         return -1;
+    options = &reader->options; /* a decoder clears those that it has dealt with */
     if (options->only_series > 1 && !reader->random_access && decoder != &series_decoder)
         return complain(problem, "there is no series %" PRIu64 "; only TIFF files have several",
                         options->only_series);
@@ -74,8 +80,9 @@ static void look_for_no_data(struct reader *reader, const void *frame)
     const uint32_t type = reader->layout.type;
     const double given = reader->metadata.no_data;
     const double wanted = type == GPUIMG_F32 ? (float)given : given;
-    const uint64_t samples = reader->frame_bytes / gpuimg_type_size(type);
-    for (uint64_t i = 0; i < samples && !reader->no_data_seen; i++) {
+    const uint64_t per_row = reader->layout.width * reader->layout.channels;
+    const struct row_range rows = reader_rows(reader);
+    for (uint64_t i = rows.first * per_row; i < rows.end * per_row && !reader->no_data_seen; i++) {
         if (sample_value(frame, type, i) != wanted)
             continue;
         reader->no_data_seen = true;
@@ -214,6 +221,39 @@ int reader_set_shape(struct reader *reader, uint32_t type, uint64_t width, uint6
                         ", too large for the limits of %lld pixels a side and %lld GiB a frame",
                         width, height, GPUIMG_MAX_SIDE, GPUIMG_MAX_FRAME_BYTES >> 30);
     return 0;
+}
+
+const char *reader_stored_axes(const struct reader *reader)
+{
+    const char *axes = reader->options.axes;
+    if (reads_sinograms(&reader->options))
+        return strchr(axes, 'c') ? "nhwc" : "nhw";
+    return axes ? axes : "";
+}
+
+struct row_range reader_rows(const struct reader *reader)
+{
+    /* The rows that are wanted of a frame that will be turned lie elsewhere in the stored one. */
+    const struct row_range rows = reader->options.rows;
+    return rows.end && !reader->turn ? rows : (struct row_range){0, reader->layout.height};
+}
+
+bool reader_skips_rows(const struct reader *reader)
+{
+    const struct row_range rows = reader_rows(reader);
+    return rows.end - rows.first < reader->layout.height;
+}
+
+int reader_row_bytes(struct reader *reader, void *frame, uint64_t bytes, struct problem *problem)
+{
+    const struct row_range rows = reader_rows(reader);
+    const uint64_t row_bytes = bytes / reader->layout.height;
+    const uint64_t start = rows.first * row_bytes, end = rows.end * row_bytes;
+    return reader_skip(reader, start, problem) ||
+                   reader_bytes(reader, (char *)frame + start, end - start, problem) ||
+                   reader_skip(reader, bytes - end, problem)
+               ? -1
+               : 0;
 }
 
 int reader_check_size(struct reader *reader, uint64_t least_bytes, struct problem *problem)

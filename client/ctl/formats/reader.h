@@ -14,15 +14,24 @@
 /* A count of frames, or a size, that only the end of the stream will tell. */
 #define LENGTH_UNKNOWN UINT64_MAX
 
+/* The memory in which sinogram_decoder gathers frames, unless a single one needs more. */
+enum { SINOGRAM_BAND_BYTES = 256 << 20 };
+
+/* The rows of a frame from `first` up to, but not including, `end`. */
+struct row_range {
+    uint64_t first, end;
+};
+
 struct read_options {
     const struct gpuimg_layout *raw; /* if set, the file is headerless frames of this layout */
-    const char *axes;    /* .npy: "hw", "hwc", "nhw" or "nhwc"; NULL goes by the shape */
-    const char *columns; /* text: names or numbers with commas between, or NULL */
-    char decimal;        /* text: the decimal mark, or 0 to find it */
+    const char *axes;                /* as --axes gives them; NULL goes by the shape */
+    const char *columns;             /* text: names or numbers with commas between, or NULL */
+    char decimal;                    /* text: the decimal mark, or 0 to find it */
     bool points;         /* a list of points is wanted: a 2-D .npy then gives each row as a frame */
     bool table;          /* a table is wanted, to which the command's options do not apply */
     char *const *series; /* for series_decoder: the paths of regular files */
     size_t series_length;
+    const struct decoder *source; /* for sinogram_decoder: that of the file */
 
     const char *name;     /* of the file, for notes; NULL for no notes */
     uint64_t count;       /* stop after this many frames; 0 for all */
@@ -32,6 +41,9 @@ struct read_options {
     bool upright;         /* apply the orientation tag */
     bool stored_colours;  /* leave CMYK, YCbCr and Lab as they are, instead of making RGB */
     unsigned threads;     /* that may decode at once; 0 for 1 */
+
+    /* If not empty, only these rows are needed, and the rest of each frame may stay unwritten. */
+    struct row_range rows;
 };
 
 struct reader {
@@ -82,7 +94,10 @@ struct decoder {
 };
 
 extern const struct decoder bmp_decoder, csv_decoder, jpeg_decoder, npy_decoder, png_decoder,
-    pnm_decoder, raw_decoder, series_decoder, tiff_decoder;
+    pnm_decoder, raw_decoder, series_decoder, sinogram_decoder, tiff_decoder;
+
+/* Whether `axes` say that the second axis counts the frames, which takes sinogram_decoder. */
+bool reads_sinograms(const struct read_options *options);
 
 /*
  * Finds the format from a file's first bytes, and leaves them unread. `name` is used only for what
@@ -119,6 +134,18 @@ void reader_close(struct reader *reader);
 /* Sets `layout` and `frame_bytes`, and refuses a shape that is empty or beyond the limits. */
 int reader_set_shape(struct reader *reader, uint32_t type, uint64_t width, uint64_t height,
                      uint64_t channels, struct problem *problem);
+
+/* The axes of the file as it is stored, with any `n` first; or "" if the options name none. */
+const char *reader_stored_axes(const struct reader *reader);
+
+/* The rows of a stored frame that must be decoded. */
+struct row_range reader_rows(const struct reader *reader);
+
+/* Whether those are fewer than all. */
+bool reader_skips_rows(const struct reader *reader);
+
+/* Passes over a stored frame of this many bytes, and reads those rows into their place. */
+int reader_row_bytes(struct reader *reader, void *frame, uint64_t bytes, struct problem *problem);
 
 /* Refuses a header whose frames would need a file of at least `least_bytes`, if this is shorter. */
 int reader_check_size(struct reader *reader, uint64_t least_bytes, struct problem *problem);

@@ -190,6 +190,7 @@ static int fetch_series(struct reader *stack, unsigned thread, uint64_t index, v
     if (file->frames != series->starts[low + 1] - series->starts[low] ||
         (!file->random_access && file->frames != 1))
         return refuse_change(problem);
+    file->options.rows = stack->options.rows; /* it may have stayed open since another pass */
     if (file->random_access ? reader_fetch(file, 0, index - series->starts[low], frame, problem)
                             : reader_read(file, frame, 1, problem) < 0)
         return blame(problem, stack->options.series[low]);

@@ -1,6 +1,7 @@
 /* Turns the strips or tiles of a TIFF page into a frame. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "client/ctl/formats/tiff_page.h"
 
@@ -13,6 +14,7 @@ enum { PLAUSIBLE_TILE_BYTES = 64 << 20 };
 struct chunk {
     uint64_t x, y, width, height;
     uint16_t plane;
+    bool partial; /* it is only some of a strip's rows */
 };
 
 struct decoding {
@@ -22,6 +24,8 @@ struct decoding {
     uint32_t width, height; /* of a chunk that is not at the page's edge */
     uint64_t row_bytes;     /* of a chunk */
     uint8_t *scratch;       /* NULL if chunks are laid out like the frame, and decoded in place */
+    struct row_range rows;  /* that are needed */
+    bool plain;             /* the file has strips whose rows can be read one by one */
     char *frame;
 };
 
@@ -77,9 +81,10 @@ static bool read_chunk(const struct decoding *decoding, const struct chunk *chun
     }
     const uint32_t strip = TIFFComputeStrip(tiff, chunk->y, chunk->plane);
     const tmsize_t bytes = chunk->height * decoding->row_bytes;
-    if (!decoding->shift)
+    if (!decoding->shift && !chunk->partial)
         return TIFFReadEncodedStrip(tiff, strip, data, bytes) == bytes;
-    const uint64_t offset = TIFFGetStrileOffset(tiff, strip) + decoding->shift;
+    const uint64_t offset = TIFFGetStrileOffset(tiff, strip) + decoding->shift +
+                            chunk->y % decoding->height * decoding->row_bytes;
     if (!tiff_stream_read(decoding->stream, offset, data, bytes))
         return false;
     if (TIFFIsByteSwapped(tiff) && decoding->page->bits % 8 == 0)
@@ -101,18 +106,33 @@ static bool decode_chunk(const struct decoding *decoding, const struct chunk *ch
     return true;
 }
 
+/* A whole page is often one strip, which is too much to read for a few rows. */
+static struct chunk needed_part(const struct decoding *decoding, struct chunk chunk)
+{
+    const uint64_t first = MAX(chunk.y, decoding->rows.first);
+    const uint64_t end = MIN(chunk.y + chunk.height, decoding->rows.end);
+    chunk.partial = decoding->plain && end - first < chunk.height;
+    if (chunk.partial) {
+        chunk.y = first;
+        chunk.height = end - first;
+    }
+    return chunk;
+}
+
 static bool decode_chunks(const struct decoding *decoding)
 {
     const struct tiff_page *page = decoding->page;
     const unsigned end = page->plane ? page->plane : page->planar ? page->samples : 1;
     struct chunk chunk = {.plane = page->plane ? page->plane - 1 : 0};
+    const uint64_t top = decoding->rows.first - decoding->rows.first % decoding->height;
     for (; chunk.plane < end; chunk.plane++) {
-        for (chunk.y = 0; chunk.y < page->height; chunk.y += decoding->height) {
+        for (chunk.y = top; chunk.y < decoding->rows.end; chunk.y += decoding->height) {
             for (chunk.x = 0; chunk.x < page->width; chunk.x += decoding->width) {
                 const uint64_t right = page->width - chunk.x, below = page->height - chunk.y;
                 chunk.width = right < decoding->width ? right : decoding->width;
                 chunk.height = below < decoding->height ? below : decoding->height;
-                if (!decode_chunk(decoding, &chunk))
+                const struct chunk part = needed_part(decoding, chunk);
+                if (!decode_chunk(decoding, &part))
                     return false;
             }
         }
@@ -121,11 +141,14 @@ static bool decode_chunks(const struct decoding *decoding)
 }
 
 /* Flips bits in the first channel. Any further channel is alpha. */
-static void flip_bits(const struct tiff_page *page, void *frame, uint32_t bits)
+static void flip_bits(const struct decoding *decoding, uint32_t bits)
 {
+    const struct tiff_page *page = decoding->page;
+    void *frame = decoding->frame;
     const size_t size = gpuimg_type_size(page->type);
-    const uint64_t end = (uint64_t)page->width * page->height * page->channels;
-    for (uint64_t i = 0; i < end; i += page->channels) {
+    const uint64_t per_row = (uint64_t)page->width * page->channels;
+    const uint64_t end = decoding->rows.end * per_row;
+    for (uint64_t i = decoding->rows.first * per_row; i < end; i += page->channels) {
         if (size == sizeof(uint8_t))
             ((uint8_t *)frame)[i] ^= bits;
         else if (size == sizeof(uint16_t))
@@ -151,9 +174,9 @@ static int decode_samples(struct decoding *decoding, uint64_t chunk_bytes, struc
     if (!decoded)
         return tiff_refuse(problem);
     if (page->change == TIFF_INVERTED)
-        flip_bits(page, decoding->frame, (uint32_t)((1ull << page->bits) - 1) * page->gain);
+        flip_bits(decoding, (uint32_t)((1ull << page->bits) - 1) * page->gain);
     if (page->change == TIFF_HALF_SHIFTED)
-        flip_bits(page, decoding->frame, 1u << 15);
+        flip_bits(decoding, 1u << 15);
     return 0;
 }
 
@@ -195,11 +218,16 @@ static int decode_ycbcr(TIFF *tiff, const struct tiff_page *page, uint8_t *frame
 }
 
 int tiff_page_decode(struct tiff_stream *stream, const struct tiff_page *page, uint64_t shift,
-                     void *frame, struct problem *problem)
+                     struct row_range rows, void *frame, struct problem *problem)
 {
     TIFF *tiff = stream->tiff;
     const bool tiled = TIFFIsTiled(tiff);
-    struct decoding decoding = {stream, page, shift, page->width, page->height, .frame = frame};
+    struct decoding decoding = {stream,       page,         shift,         page->width,
+                                page->height, .rows = rows, .frame = frame};
+    uint16_t bit_order = FILLORDER_MSB2LSB;
+    TIFFGetField(tiff, TIFFTAG_FILLORDER, &bit_order);
+    decoding.plain =
+        !tiled && page->compression == COMPRESSION_NONE && bit_order == FILLORDER_MSB2LSB;
     if (tiled)
         TIFFGetField(tiff, TIFFTAG_TILEWIDTH, &decoding.width);
     TIFFGetField(tiff, tiled ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP, &decoding.height);

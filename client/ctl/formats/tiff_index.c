@@ -328,8 +328,7 @@ static int arrange_plainly(struct tiff_index *index, struct problem *problem)
         index->tags.next > entry->data && gap % entry->data_bytes <= 1 &&
         gap / entry->data_bytes > 1)
         announced = gap / entry->data_bytes;
-    const char *axes = index->reader->options.axes;
-    const bool split = entry->planar && axes && strcmp(axes, "nhw") == 0;
+    const bool split = entry->planar && strcmp(reader_stored_axes(index->reader), "nhw") == 0;
     return tiff_add_stack(index, &(struct axes){0}, first, index->entry_count, announced, split,
                           problem)
                ? -1

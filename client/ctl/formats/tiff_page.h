@@ -41,8 +41,11 @@ struct tiff_page {
 int tiff_page_describe(TIFF *tiff, const struct reader *reader, struct tiff_style *style,
                        unsigned plane, struct tiff_page *page, struct problem *problem);
 
-/* Decodes the current directory or, unless `shift` is 0, a like page that many bytes further on. */
+/*
+ * Decodes the current directory or, unless `shift` is 0, a like page that many bytes further on.
+ * Only `rows` of the frame are sure to be right.
+ */
 int tiff_page_decode(struct tiff_stream *stream, const struct tiff_page *page, uint64_t shift,
-                     void *frame, struct problem *problem);
+                     struct row_range rows, void *frame, struct problem *problem);
 
 #endif

@@ -183,7 +183,9 @@ static int fetch_tiff(struct reader *reader, unsigned thread, uint64_t number, v
         return -1;
     if (!are_alike(&file->first, &page))
         return complain(problem, "the file changed while it was being read");
-    return tiff_page_decode(&file->streams[thread], &page, frame->shift, data, problem);
+    const struct row_range rows =
+        reader_skips_rows(reader) ? reader_rows(reader) : (struct row_range){0, page.height};
+    return tiff_page_decode(&file->streams[thread], &page, frame->shift, rows, data, problem);
 }
 
 static void close_tiff(void *state)

@@ -107,10 +107,10 @@ static struct series series_of(struct tiff_index *index, const struct tiff_entry
     series.pages = axes_span(&series.axes, 0);
 
     /* Left to itself, tifffile stores a stack of 3 or 4 frames as the planes of an RGB picture. */
-    const char *wanted = index->reader->options.axes;
+    const bool wanted = strcmp(reader_stored_axes(index->reader), "nhw") == 0;
     const bool are_colours =
         (samples == 'S' || samples == 'Q') && entry->samples <= GPUIMG_MAX_CHANNELS;
-    series.split = entry->planar && (!are_colours || (wanted && strcmp(wanted, "nhw") == 0)) &&
+    series.split = entry->planar && (!are_colours || wanted) &&
                    axes_add(&series.axes, samples == 'S' ? 'C' : samples, entry->samples);
     index->reader->metadata.maybe_planes |= entry->planar && !series.split && samples == 'Q';
     return series;

@@ -38,7 +38,8 @@ static const char help[] =
     "frames. @FILE in the chain loads a table. A result appears whole or not at all.\n"
     "\n"
     "  -o, --output OUTPUT   where the result goes; one for each branch of the chain\n" CTL_RAW_HELP
-    "      --axes AXES       the axes of a .npy input: hw, hwc, nhw or nhwc\n"
+    "      --axes AXES       the axes of a .npy input: hw, hwc, nhw or nhwc; hnw and\n"
+    "                        hnwc read any stack of projections as sinograms\n"
     "      --count N         stop after N frames of each input\n"
     "      --series N        read only the Nth series of a TIFF file, from 1\n"
     "      --salvage         read the whole frames of an input that is cut inside one\n"
@@ -80,12 +81,12 @@ static const struct option options[] = {
 
 static const char *checked_axes(const char *text)
 {
-    static const char *const known[] = {"hw", "hwc", "nhw", "nhwc"};
+    static const char *const known[] = {"hw", "hwc", "nhw", "nhwc", "hnw", "hnwc"};
     for (size_t i = 0; i < sizeof known / sizeof *known; i++) {
         if (strcasecmp(text, known[i]) == 0)
             return known[i];
     }
-    ctl_usage("--axes takes hw, hwc, nhw or nhwc, not '%s'", text);
+    ctl_usage("--axes takes hw, hwc, nhw, nhwc, hnw or hnwc, not '%s'", text);
 }
 
 static char checked_decimal(const char *text)

@@ -81,17 +81,19 @@ static int run_opened(struct task *task, const char *input, struct problem *prob
         output->writer.encoder = naming_encoder(request, output->path, task->decoder);
     }
     struct read_options options = request->read;
-    const bool text = task->decoder == &csv_decoder;
+    const struct decoder *decoder = reads_sinograms(&options) ? &sinogram_decoder : task->decoder;
+    const bool text = decoder == &csv_decoder;
     if (text && streams_points(task))
         return points_run(task, NULL, problem);
     options.points = text ? chain_starts_with_points(&request->chain) : streams_points(task);
+    options.source = task->decoder;
     options.name = task->name;
     options.threads = task->session->threads;
     options.stored_colours = colour_stays_as_stored(task);
 
     struct reader reader;
     int result;
-    if (reader_open(&reader, task->decoder, task->file, &options, problem))
+    if (reader_open(&reader, decoder, task->file, &options, problem))
         result = blame(problem, task->name);
     else if (options.columns && !text && !reader.rows)
         result = complain(

@@ -8,8 +8,11 @@
 
 enum {
     FEW_WORKERS = 4,
-    /* Each worker's plan has its own copy of the tables. Beyond a few, they stay within this. */
-    TABLE_BYTES = 1 << 30,
+    /*
+     * Each worker has its own copy of the tables, in its plan, and its own band of sinograms.
+     * Beyond a few workers, those stay within this.
+     */
+    OWN_BYTES = 1 << 30,
 };
 
 struct queue {
@@ -52,12 +55,10 @@ static int run_worker(void *workers, unsigned thread, uint64_t index, struct pro
 /* Decoding and encoding take far longer than the device does. */
 static size_t worker_count(const struct request *request, unsigned threads)
 {
-    uint64_t table_bytes = 1;
+    uint64_t bytes = reads_sinograms(&request->read) ? SINOGRAM_BAND_BYTES : 1;
     for (size_t i = 0; i < request->chain.table_count; i++)
-        table_bytes +=
-            gpuimg_layout_bytes(&request->chain.layouts[i], request->chain.tables[i].frames);
-    const uint64_t fit =
-        TABLE_BYTES / table_bytes > FEW_WORKERS ? TABLE_BYTES / table_bytes : FEW_WORKERS;
+        bytes += gpuimg_layout_bytes(&request->chain.layouts[i], request->chain.tables[i].frames);
+    const uint64_t fit = OWN_BYTES / bytes > FEW_WORKERS ? OWN_BYTES / bytes : FEW_WORKERS;
     const size_t count = threads < fit ? threads : fit;
     return request->input_count < count ? request->input_count : count;
 }
