@@ -4,21 +4,23 @@
 #include <string.h>
 #include <strings.h>
 
-#include "client/ctl/chain.h"
 #include "client/ctl/ctl.h"
+#include "client/ctl/values.h"
 
-enum { OPTION_RAW = CTL_OPTION_OWN, OPTION_STRIDE, OPTION_JSON, OPTION_FFMPEG };
+enum { OPTION_RAW = CTL_OPTION_OWN, OPTION_STRIDE, OPTION_VALUE, OPTION_JSON, OPTION_FFMPEG };
 enum { TEXT_CAPACITY = 64 };
 
 static const char help[] =
     "Usage: gpuimgctl plan CHAIN --raw WxH:FORMAT [OPTION]...\n"
     "Prints the size and format of a chain's results, without running it. Each output\n"
     "gets a line WxH:FORMAT, which suits --raw of the next command in a pipe.\n"
-    "\n" CTL_RAW_HELP "      --ffmpeg          print each as ffmpeg's options for a raw input\n"
+    "\n" CTL_RAW_HELP
+    "      --value NAME=X    as for submit; it is checked, but no size depends on it\n"
+    "      --ffmpeg          print each as ffmpeg's options for a raw input\n"
     "      --json            print JSON, with each output's raw, width, height, type,\n"
     "                        channels, frame_bytes, ffmpeg_pixel_format and group (the\n"
-    "                        input frames that make one of its frames; 0 is all)\n" CTL_COMMON_HELP
-    "\n"
+    "                        input frames that make one of its frames; 0 is all), and\n"
+    "                        each value's name, width and group\n" CTL_COMMON_HELP "\n"
     "Examples:\n"
     "  gpuimgctl plan 'rotate 90 ! bin 2' --raw 2336x1200:Mono12p\n"
     "  camera | gpuimgctl submit 'demosaic rggb' - --raw 1440x1080:BayerRG8 -o - |\n"
@@ -84,7 +86,24 @@ static struct result describe(const struct chain *chain, const gpuimg_plan *plan
     return result;
 }
 
-static int print_json(const struct result *results, unsigned count, uint64_t frame_multiple)
+/* Returns NULL if memory runs out. */
+static json_t *describe_values(const gpuimg_plan *plan)
+{
+    json_t *values = json_array();
+    for (unsigned i = 0; i < gpuimg_plan_values(plan); i++) {
+        struct gpuimg_value_info info = {.size = sizeof info};
+        gpuimg_plan_value(plan, i, &info);
+        if (json_array_append_new(values, json_pack("{ss sI sI}", "name", info.name, "width",
+                                                    (json_int_t)info.width, "group",
+                                                    (json_int_t)info.group))) {
+            json_decref(values);
+            return NULL;
+        }
+    }
+    return values;
+}
+
+static int print_json(const struct result *results, unsigned count, const gpuimg_plan *plan)
 {
     json_t *outputs = json_array();
     for (const struct result *result = results; result < results + count; result++) {
@@ -97,9 +116,11 @@ static int print_json(const struct result *results, unsigned count, uint64_t fra
                       "frame_bytes", (json_int_t)gpuimg_layout_bytes(layout, 1),
                       "ffmpeg_pixel_format", result->ffmpeg, "group", (json_int_t)result->group));
     }
-    const bool complete = json_array_size(outputs) == count;
-    json_t *all =
-        json_pack("{so sI}", "outputs", outputs, "frame_multiple", (json_int_t)frame_multiple);
+    bool complete = json_array_size(outputs) == count;
+    json_t *all = json_pack("{so sI}", "outputs", outputs, "frame_multiple",
+                            (json_int_t)gpuimg_plan_frame_multiple(plan));
+    if (gpuimg_plan_values(plan) && json_object_set_new(all, "values", describe_values(plan)))
+        complete = false;
     if (all && complete) {
         json_dumpf(all, stdout, JSON_INDENT(2));
         putchar('\n');
@@ -127,21 +148,22 @@ static int print_lines(const struct result *results, unsigned count, bool for_ff
 }
 
 /* `form` is OPTION_JSON, OPTION_FFMPEG or 0. */
-static int show(const struct chain *chain, const struct gpuimg_layout *input, bool bgr, int form)
+static int show(const struct chain *chain, struct values *values, const struct gpuimg_layout *input,
+                bool bgr, int form)
 {
     gpuimg_client *client = NULL;
     gpuimg_plan *plan = NULL;
     struct problem problem;
     int status = ctl_connect(NULL, &client);
-    if (!status && chain_plan(chain, client, input, &plan, &problem))
+    if (!status &&
+        (chain_plan(chain, client, input, &plan, &problem) || values_bind(values, plan, &problem)))
         status = ctl_fail_problem(&problem);
     if (!status) {
         struct result results[GPUIMG_MAX_OUTPUTS];
         for (unsigned i = 0; i < chain->outputs; i++)
             results[i] = describe(chain, plan, i, bgr);
-        status = form == OPTION_JSON
-                     ? print_json(results, chain->outputs, gpuimg_plan_frame_multiple(plan))
-                     : print_lines(results, chain->outputs, form == OPTION_FFMPEG);
+        status = form == OPTION_JSON ? print_json(results, chain->outputs, plan)
+                                     : print_lines(results, chain->outputs, form == OPTION_FFMPEG);
     }
     gpuimg_disconnect(client);
     return status;
@@ -151,9 +173,13 @@ int plan_main(int argc, char **argv)
 {
     static const struct option options[] = {{"raw", required_argument, NULL, OPTION_RAW},
                                             {"stride", required_argument, NULL, OPTION_STRIDE},
+                                            {"value", required_argument, NULL, OPTION_VALUE},
                                             {"ffmpeg", no_argument, NULL, OPTION_FFMPEG},
                                             {"json", no_argument, NULL, OPTION_JSON},
                                             CTL_COMMON_OPTIONS};
+    /* Static, since wrong usage exits from anywhere. */
+    static struct chain chain;
+    static struct values values;
     const char *raw = NULL, *stride = NULL;
     int form = 0;
     for (int option; (option = ctl_next_option(argc, argv, "", options, help)) != -1;) {
@@ -161,6 +187,8 @@ int plan_main(int argc, char **argv)
             raw = optarg;
         else if (option == OPTION_STRIDE)
             stride = optarg;
+        else if (option == OPTION_VALUE)
+            values_add(&values, optarg);
         else if (form && form != option)
             ctl_usage("give only one of --ffmpeg and --json");
         else
@@ -170,13 +198,14 @@ int plan_main(int argc, char **argv)
         ctl_usage("plan needs one chain, in quotes, and --raw WxH:FORMAT");
     const struct gpuimg_layout input = ctl_raw_layout(raw, stride);
 
-    /* Static, since wrong usage exits from anywhere. */
-    static struct chain chain;
+    values_check_quoting(&values, argv[optind]);
     struct problem problem;
-    const int status =
-        chain_check(&chain, argv[optind], &problem) || chain_load_tables(&chain, &problem)
-            ? ctl_fail_problem(&problem)
-            : show(&chain, &input, ctl_raw_is_bgr(raw), form);
+    const bool failed = chain_check(&chain, argv[optind], &problem) ||
+                        values_load(&values, &chain, 0, &problem) ||
+                        chain_load_tables(&chain, &problem);
+    const int status = failed ? ctl_fail_problem(&problem)
+                              : show(&chain, &values, &input, ctl_raw_is_bgr(raw), form);
+    values_free(&values);
     chain_free(&chain);
     return status;
 }

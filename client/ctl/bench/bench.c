@@ -30,6 +30,7 @@ enum {
     OPTION_FRAMES,
     OPTION_RAW,
     OPTION_STRIDE,
+    OPTION_VALUE,
     OPTION_SECONDS,
     OPTION_JOBS,
     OPTION_SKIP,
@@ -46,7 +47,7 @@ static const char help[] =
     "Runs a chain on random frames from real client processes, shared memory to shared\n"
     "memory, and checks a sample of the results. Latency is from submitting a job to\n"
     "collecting it, so use --depth 1 to see it without queueing.\n"
-    "\n" CTL_RAW_HELP "      --clients N       how many processes (default 1)\n"
+    "\n" CTL_RAW_HELP VALUES_HELP "      --clients N       how many processes (default 1)\n"
     "      --seconds S       how long to measure (default 3, unless --jobs is given)\n"
     "      --jobs N          stop after this many jobs from each client\n"
     "      --skip N          leave each client's first N jobs out of the latencies\n"
@@ -70,6 +71,7 @@ static const struct option options[] = {
     {"frames", required_argument, NULL, OPTION_FRAMES},
     {"raw", required_argument, NULL, OPTION_RAW},
     {"stride", required_argument, NULL, OPTION_STRIDE},
+    {"value", required_argument, NULL, OPTION_VALUE},
     {"seconds", required_argument, NULL, OPTION_SECONDS},
     {"jobs", required_argument, NULL, OPTION_JOBS},
     {"skip", required_argument, NULL, OPTION_SKIP},
@@ -195,6 +197,9 @@ static void read_options(int argc, char **argv, struct command *command)
         case OPTION_STRIDE:
             stride = optarg;
             break;
+        case OPTION_VALUE:
+            values_add(&bench->values, optarg);
+            break;
         case OPTION_SECONDS:
             bench->seconds = ctl_number("--seconds", optarg, LEAST_SECONDS, MOST_SECONDS);
             break;
@@ -241,11 +246,13 @@ static void read_options(int argc, char **argv, struct command *command)
     start_sweeps(command);
 }
 
-/* Finds what every client would find, so that a refusal comes once. Settles `frames`. */
+/* Finds what every client would find, so that a refusal comes once. Settles `frames`, and binds the
+ * values. */
 static int try_plan(struct bench *bench, gpuimg_client *client, struct problem *problem)
 {
     gpuimg_plan *plan;
-    if (chain_plan(&bench->chain, client, &bench->layout, &plan, problem))
+    if (chain_plan(&bench->chain, client, &bench->layout, &plan, problem) ||
+        values_bind(&bench->values, plan, problem))
         return -1;
     const uint64_t multiple = gpuimg_plan_frame_multiple(plan);
     if (!bench->frames)
@@ -350,18 +357,29 @@ static int run_single(const struct command *command)
     return status;
 }
 
+static int prepare_chain(struct bench *bench, const char *text, struct problem *problem)
+{
+    values_check_quoting(&bench->values, text);
+    if (chain_check(&bench->chain, text, problem))
+        return -1;
+    values_check_complete(&bench->values, &bench->chain);
+    if (values_load(&bench->values, &bench->chain, 0, problem))
+        return -1;
+    return chain_load_tables(&bench->chain, problem);
+}
+
 int bench_main(int argc, char **argv)
 {
     /* Static, since the private daemon's settings point into it. */
     static struct command command = {.bench = {.clients = 1}};
     read_options(argc, argv, &command);
-    struct chain *chain = &command.bench.chain;
     struct problem problem;
     int status;
-    if (chain_check(chain, argv[optind], &problem) || chain_load_tables(chain, &problem))
+    if (prepare_chain(&command.bench, argv[optind], &problem))
         status = ctl_fail_problem(&problem);
     else
         status = command.sweep_count ? run_sweep(&command) : run_single(&command);
-    chain_free(chain);
+    values_free(&command.bench.values);
+    chain_free(&command.bench.chain);
     return status;
 }

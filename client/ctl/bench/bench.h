@@ -5,12 +5,13 @@
 #include <jansson.h>
 
 #include "client/ctl/bench/latency.h"
-#include "client/ctl/chain.h"
+#include "client/ctl/values.h"
 
 enum { BENCH_MAX_CLIENTS = 1024, BENCH_CACHE_LINE = 128 };
 
 struct bench {
     struct chain chain;
+    struct values values;
     const char *raw; /* as given */
     struct gpuimg_layout layout;
     uint64_t clients, depth;

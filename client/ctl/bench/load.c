@@ -29,6 +29,7 @@ enum {
 struct place {
     uint64_t offset;
     uint64_t start; /* the input frame at which the latest job here began */
+    uint64_t first; /* the frames of all jobs before that one, which picks its rows of --value */
     uint64_t submitted;
     bool valid; /* it holds the result of a measured job */
 };
@@ -41,6 +42,7 @@ struct load {
     gpuimg_buffer *results; /* holds the places: `buffer`, or memory on the device */
     uint64_t fetched;       /* where in `buffer` a result from the device is checked */
     struct gpuimg_job job;
+    struct job_values values;
     struct footprint footprint;
     uint64_t frame_bytes;
     uint64_t random;
@@ -154,6 +156,11 @@ struct load *load_create(const struct bench *bench, gpuimg_client *client, uint6
         .frame_bytes = frame_bytes(bench),
         .random = (seed + 1) * UINT64_C(0x9e3779b97f4a7c15),
     };
+    if (job_values_init(&load->values, &bench->values, bench->frames, &outcome->problem)) {
+        outcome->errors++;
+        load_destroy(load);
+        return NULL;
+    }
     /* Already zero, but this takes its page faults before the measurement. */
     memset(&outcome->latency, 0, sizeof outcome->latency);
     fill_random(gpuimg_buffer_data(buffer), pool_bytes(bench), bench->layout.type, load->random);
@@ -166,6 +173,8 @@ struct load *load_create(const struct bench *bench, gpuimg_client *client, uint6
 
 void load_destroy(struct load *load)
 {
+    if (load)
+        job_values_free(&load->values);
     free(load);
 }
 
@@ -174,6 +183,7 @@ static const struct gpuimg_job *job_at(struct load *load, gpuimg_buffer *buffer,
 {
     load->job.input.offset = place->start * load->frame_bytes;
     footprint_place(&load->footprint, buffer, place->offset, &load->job);
+    job_values_select(&load->values, place->first, load->bench->frames, NULL, &load->job);
     return &load->job;
 }
 
@@ -214,6 +224,7 @@ static bool submit_one(struct load *load, struct lap *lap)
 {
     struct place *place = take_place(load, &lap->next);
     place->start = (place->start + 1) % INPUT_STARTS;
+    place->first = lap->submitted * load->bench->frames;
     place->valid = false;
     load->job.tag = lap->submitted++;
     const struct gpuimg_job *job = job_at(load, load->results, place);
@@ -344,7 +355,9 @@ static bool matches_lone_run(struct load *load, const struct place *place)
 {
     const char *memory = gpuimg_buffer_data(load->buffer);
     struct place *expected = &load->expected;
-    if (!expected->valid || expected->start != place->start) {
+    if (!expected->valid || expected->start != place->start ||
+        (load->bench->values.count && expected->first != place->first)) {
+        expected->first = place->first;
         expected->start = place->start;
         const int error = await_run(load->client, job_at(load, load->buffer, expected));
         expected->valid = !error;

@@ -9,6 +9,9 @@
 /* The cosine below which a pixel's sides count as being at a right angle. */
 #define RIGHT_ANGLE_SLACK 1e-4
 
+/* The fraction by which pixel sizes may differ and still count as one. */
+#define SIZE_SLACK 1e-5
+
 bool axes_add(struct axes *axes, char name, uint64_t length)
 {
     if (axes->count == MAX_AXES || !length || length > INT64_MAX / axes_span(axes, 0))
@@ -159,6 +162,21 @@ bool calibration_follow(struct calibration *calibration, const double (*map)[2])
         memcpy(pixel[1].unit, width.unit, sizeof width.unit);
     }
     return true;
+}
+
+static bool sizes_agree(double a, double b)
+{
+    return fabs(a - b) <= SIZE_SLACK * a;
+}
+
+bool calibration_pixels_agree(const struct calibration *a, const struct calibration *b)
+{
+    bool same = true;
+    for (int i = 0; i < 2; i++)
+        same &= sizes_agree(a->resolution[i], b->resolution[i]) &&
+                sizes_agree(a->pixel[i].value, b->pixel[i].value) &&
+                strcmp(a->pixel[i].unit, b->pixel[i].unit) == 0;
+    return same;
 }
 
 void metadata_lose(struct metadata *metadata, const char *what)

@@ -72,6 +72,9 @@ bool calibration_is_measured(const struct calibration *calibration);
  */
 bool calibration_follow(struct calibration *calibration, const double (*map)[2]);
 
+/* Whether two pixel sizes differ by no more than rounded matrices would make them. */
+bool calibration_pixels_agree(const struct calibration *a, const struct calibration *b);
+
 /* Whose description a TIFF file has. A result is described in the same way. */
 enum dialect { DIALECT_NONE, DIALECT_TIFFFILE, DIALECT_IMAGEJ, DIALECT_OME };
 

@@ -133,13 +133,13 @@ static struct samples samples_of(const struct task *task, const struct batch *ba
     const struct gpuimg_layout *layout = &task->session->planned;
     const uint64_t size = gpuimg_type_size(layout->type),
                    per_row = layout->width * layout->channels;
-    return (struct samples){.layout = layout,
-                            .data = batch->input,
-                            .frame_bytes =
-                                gpuimg_layout_bytes(layout, 2) - gpuimg_layout_bytes(layout, 1),
-                            .row_bytes = layout->row_stride ? layout->row_stride : per_row * size,
-                            .per_row = per_row,
-                            .count = size ? batch->frames * layout->height * per_row : 0};
+    return (struct samples){
+        .layout = layout,
+        .data = batch->input,
+        .frame_bytes = gpuimg_layout_bytes(layout, 2) - gpuimg_layout_bytes(layout, 1),
+        .row_bytes = layout->row_stride ? layout->row_stride : per_row * size,
+        .per_row = per_row,
+        .count = size ? (batch->repeats ? 1 : batch->frames) * layout->height * per_row : 0};
 }
 
 static double sample_at(const struct samples *all, uint64_t index)
@@ -173,6 +173,7 @@ static void advise_on_walls(const struct task *task, const struct samples *all,
                             const struct gpuimg_argument *walls)
 {
     const double *size = walls->numbers;
+    /* These are NaN if they vary, and then nothing counts as rounded. */
     const double scale = chain_op_number(convert, "scale"),
                  offset = chain_op_number(convert, "offset");
     const double negligible = 1e-3; /* of a point's spacing; above the error of f32 */

@@ -10,12 +10,21 @@
 /* A result of these is no picture of the input, so nobody expects it to have its pixel size. */
 #define NOT_PICTURES "stats|histogram|beamform|visibility|crs|proj"
 
-/* The frames at some point of the chain. */
+/* A frame at some point of the chain. */
 struct geometry {
+    const struct values *values;
+    uint64_t frame;
     double width, height;
     double map[2][2]; /* as for calibration_follow() */
     bool warped;      /* no single map holds for all pixels */
 };
+
+/* For arguments that may vary. Sizes never do. */
+static double number(const struct geometry *geometry, const struct gpuimg_operation *op,
+                     const char *argument)
+{
+    return values_op_number(geometry->values, geometry->frame, op, argument);
+}
 
 /* The next operation's step along x comes from (a, c) before it, and that along y from (b, d). */
 static void step_back(struct geometry *geometry, double a, double b, double c, double d)
@@ -35,7 +44,7 @@ static void set_size(struct geometry *geometry, double width, double height)
 
 static void follow_rotation(struct geometry *geometry, const struct gpuimg_operation *op)
 {
-    const double degrees = fmod(chain_op_number(op, "deg"), 360), slack = 1e-6;
+    const double degrees = fmod(number(geometry, op, "deg"), 360), slack = 1e-6;
     double cosine = cos(degrees * M_PI / 180), sine = sin(degrees * M_PI / 180);
     if (fmod(degrees, 90) == 0) {
         cosine = round(cosine);
@@ -50,8 +59,8 @@ static void follow_rotation(struct geometry *geometry, const struct gpuimg_opera
 
 static void follow_affine(struct geometry *geometry, const struct gpuimg_operation *op)
 {
-    const double a = chain_op_number(op, "a"), b = chain_op_number(op, "b");
-    const double d = chain_op_number(op, "d"), e = chain_op_number(op, "e");
+    const double a = number(geometry, op, "a"), b = number(geometry, op, "b");
+    const double d = number(geometry, op, "d"), e = number(geometry, op, "e");
     const double area = a * e - b * d;
     if (chain_op_number(op, "inverse") != 0)
         step_back(geometry, a, b, d, e);
@@ -90,27 +99,57 @@ static void follow(struct geometry *geometry, const struct gpuimg_operation *op)
     }
 }
 
-static void carry_pixel_size(const struct task *task, unsigned output, const struct reader *reader,
-                             struct writer *writer)
+/* Takes a calibration through the chain as one frame goes. Returns whether it kept a pixel size. */
+static bool follow_chain(const struct pairing *pairing, unsigned output, uint64_t frame,
+                         struct calibration *calibration)
 {
-    const struct chain *chain = &task->request->chain;
-    struct geometry geometry = {
-        reader->layout.width, reader->layout.height, {{1, 0}, {0, 1}}, false};
+    const struct chain *chain = &pairing->task->request->chain;
+    const struct gpuimg_layout *input = &pairing->reader->layout;
+    const struct gpuimg_layout *result = &pairing->task->outputs[output].writer.layout;
+    struct geometry geometry = {.values = &pairing->values,
+                                .frame = frame,
+                                .width = input->width,
+                                .height = input->height,
+                                .map = {{1, 0}, {0, 1}}};
     for (const struct gpuimg_operation *op = NULL; (op = chain_next(chain, output, op));)
         follow(&geometry, op);
     /*
      * If the output's size is not the one that follow() worked out, some operation that it does not
      * know has changed the geometry, and so the pixel size is unknown.
      */
-    const bool is_picture = !chain_output_has(chain, output, NOT_PICTURES);
-    const bool known = is_picture && !geometry.warped &&
-                       geometry.width == (double)writer->layout.width &&
-                       geometry.height == (double)writer->layout.height;
-    const bool measured = calibration_is_measured(&writer->metadata.calibration);
-    if (!calibration_follow(&writer->metadata.calibration,
-                            known ? (const double(*)[2])geometry.map : NULL) &&
-        measured && is_picture)
-        metadata_lose(&writer->metadata, "the pixel size, which the chain distorts");
+    const bool known = !chain_output_has(chain, output, NOT_PICTURES) && !geometry.warped &&
+                       geometry.width == (double)result->width &&
+                       geometry.height == (double)result->height;
+    return calibration_follow(calibration, known ? (const double(*)[2])geometry.map : NULL);
+}
+
+/* A file has one pixel size, so every row of --value must give the same. */
+static void carry_pixel_size(const struct pairing *pairing, unsigned output,
+                             struct metadata *metadata)
+{
+    const struct calibration before = metadata->calibration;
+    const uint64_t frames = pairing->counted ? pairing->frames : 1;
+    const bool has_size = before.resolution[0] > 0 || before.pixel[0].value > 0;
+    bool kept = follow_chain(pairing, output, 0, &metadata->calibration), same = true;
+    for (uint64_t frame = 1; frame < frames && has_size && kept && same; frame++) {
+        struct calibration other = before;
+        kept = follow_chain(pairing, output, frame, &other);
+        same = calibration_pixels_agree(&metadata->calibration, &other);
+    }
+    if (kept && same)
+        return;
+    calibration_follow(&metadata->calibration, NULL);
+    if (calibration_is_measured(&before) &&
+        !chain_output_has(&pairing->task->request->chain, output, NOT_PICTURES))
+        metadata_lose(metadata, kept ? "the pixel size, which differs between frames"
+                                     : "the pixel size, which the chain distorts");
+}
+
+/* Copies of one frame do not lie along the input's axes. */
+static void forget_axes(struct metadata *metadata)
+{
+    metadata->axes = (struct axes){0};
+    metadata->calibration.depth = metadata->calibration.interval = (struct quantity){0};
 }
 
 /* Returns whether the output can tell the input's series apart. */
@@ -136,9 +175,10 @@ static bool carry_axes(const struct task *task, unsigned output, const struct re
     return has_series && grouped;
 }
 
-void carry_metadata(struct task *task, unsigned output, const struct reader *reader,
+void carry_metadata(struct task *task, unsigned output, const struct pairing *pairing,
                     const struct grouping *grouping)
 {
+    const struct reader *reader = pairing->reader;
     const struct chain *chain = &task->request->chain;
     struct writer *writer = &task->outputs[output].writer;
     struct metadata *metadata = &writer->metadata;
@@ -149,7 +189,9 @@ void carry_metadata(struct task *task, unsigned output, const struct reader *rea
         metadata->channel_kind = CHANNELS_USUAL;
     if (chain_output_has(chain, output, NOT_PICTURES))
         metadata->lost[0] = '\0';
-    carry_pixel_size(task, output, reader, writer);
+    carry_pixel_size(pairing, output, metadata);
+    if (pairing_repeats(pairing))
+        forget_axes(metadata);
     const bool apart = carry_axes(task, output, reader, grouping, writer);
 
     /* OME's series are an acquisition's positions, but tifffile's may be anything. */

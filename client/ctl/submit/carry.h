@@ -3,9 +3,10 @@
 #define CTL_SUBMIT_CARRY_H
 
 #include "client/ctl/submit/grouping.h"
+#include "client/ctl/submit/pairing.h"
 
 /* Sets the metadata of an output's writer, whose layout and length are known. */
-void carry_metadata(struct task *task, unsigned output, const struct reader *reader,
+void carry_metadata(struct task *task, unsigned output, const struct pairing *pairing,
                     const struct grouping *grouping);
 
 /* Refuses an output that would replace an input of which it does not hold all the image data. */

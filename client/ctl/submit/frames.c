@@ -1,4 +1,6 @@
 /* Runs a chain on an input's frames: decoded into shared memory, and encoded out of it. */
+#include <sys/param.h>
+
 #include "client/ctl/submit/advice.h"
 #include "client/ctl/submit/carry.h"
 #include "client/ctl/submit/progress.h"
@@ -8,21 +10,49 @@
 struct frames {
     struct task *task;
     struct reader *reader;
+    struct pairing pairing;
     struct grouping grouping;
     struct recording recording;
     unsigned wanted; /* a bit for each output that this pass over the input writes */
     bool are_points;
     struct tally tally;
+
+    /* The feeding thread's, while the pipeline runs. */
+    uint64_t submitted; /* frames, in this pass */
+    bool repeats;       /* the input was one frame, which now serves every row of --value */
 };
 
-static int64_t fill(void *user, const struct batch *batch, uint64_t least, uint64_t most,
+/* As recording_read(), but it stops where the rows of --value do. Notices a lone frame. */
+static int64_t read_paired(struct frames *frames, void *data, uint64_t wanted,
+                           struct problem *problem)
+{
+    const struct reader *reader = frames->reader;
+    /* After the last row, one more frame shows whether the input goes on. */
+    const uint64_t left = frames->pairing.frames - frames->submitted;
+    wanted = left ? MIN(wanted, left) : 1;
+    const int64_t got = recording_read(&frames->recording, data, wanted, problem);
+    if (got < 0)
+        return blame(problem, frames->task->name);
+    const bool ended = (uint64_t)got < wanted && reader->frames == LENGTH_UNKNOWN;
+    frames->repeats = frames->pairing.may_repeat && reader->done == 1 &&
+                      (reader->frames == 1 || ended) && !recording_broke_off(&frames->recording);
+    return left ? got : 0;
+}
+
+static int64_t fill(void *user, struct batch *batch, uint64_t least, uint64_t most,
                     struct problem *problem)
 {
     struct frames *frames = user;
     const uint64_t ready = reader_ready(frames->reader);
     const uint64_t wanted = ready >= most ? most : ready <= least ? least : ready - ready % least;
-    const int64_t got = recording_read(&frames->recording, batch->input, wanted, problem);
-    return got < 0 ? blame(problem, frames->task->name) : got;
+    int64_t got = frames->repeats ? 0 : read_paired(frames, batch->input, wanted, problem);
+    if (got < 0)
+        return -1;
+    batch->repeats = frames->repeats;
+    if (frames->repeats)
+        got = MIN(most, frames->pairing.frames - frames->submitted);
+    frames->submitted += got;
+    return got;
 }
 
 static int drain(void *user, const struct batch *batch, struct problem *problem)
@@ -64,7 +94,7 @@ static unsigned describe_outputs(struct frames *frames, struct pipeline *pipelin
          */
         writer->options.differences = encoder_named(task->decoder->extension)->picture &&
                                       frames->reader->metadata.dialect == DIALECT_NONE;
-        carry_metadata(task, i, frames->reader, &frames->grouping);
+        carry_metadata(task, i, &frames->pairing, &frames->grouping);
         if (writer->options.compress && writer->encoder == &tiff_encoder)
             pipeline->threads = task->session->threads;
         combining |= (unsigned)!group << i;
@@ -79,12 +109,14 @@ static int run(struct frames *frames, struct problem *problem)
     const struct grouping *grouping = &frames->grouping;
     struct pipeline pipeline = {.name = task->name,
                                 .frame_bytes = reader->frame_bytes,
-                                .frames = reader_length(reader),
+                                .frames = pairing_length(&frames->pairing),
                                 .per_job = task->request->per_job,
                                 .spans = grouping->sizes,
                                 .span_count = grouping->count,
                                 .threads = reader->slow ? task->session->threads : 0,
                                 .trickles = reader->file_bytes == LENGTH_UNKNOWN,
+                                .values = &frames->pairing.values,
+                                .repeats = pairing_repeats(&frames->pairing),
                                 .user = frames,
                                 .fill = fill,
                                 .drain = drain};
@@ -101,9 +133,14 @@ static int run(struct frames *frames, struct problem *problem)
     int result = twice ? pipeline_run(&pipeline, task->session, problem) : 0;
     if (grouping->order)
         reader_rewind(reader, grouping->order);
+    pipeline.order = grouping->order;
+    frames->submitted = 0;
     frames->wanted = twice ? combining : all;
     if (result == 0)
         result = pipeline_run(&pipeline, task->session, problem);
+    if (result == 0 && !recording_broke_off(&frames->recording) &&
+        pairing_check_end(&frames->pairing, frames->submitted, problem))
+        result = blame(problem, task->name);
     return recording_end(&frames->recording, result, problem);
 }
 
@@ -116,8 +153,11 @@ int frames_run(struct task *task, struct reader *reader, struct problem *problem
                             .reader = reader,
                             .are_points = tally_applies(task),
                             .tally = {.session = task->session}};
-    const bool failed =
-        grouping_make(&frames.grouping, task, reader, problem) || run(&frames, problem);
+    if (pairing_make(&frames.pairing, task, reader, problem))
+        return blame(problem, task->name);
+    const bool failed = (!pairing_repeats(&frames.pairing) &&
+                         grouping_make(&frames.grouping, task, reader, problem)) ||
+                        run(&frames, problem);
     grouping_free(&frames.grouping);
     if (failed)
         return -1;

@@ -22,6 +22,7 @@ enum {
     THREADED_BYTES = 96 << 20,   /* the most for giving each thread a frame */
     MAX_BATCH_BYTES = 256 << 20, /* --frames beyond this is split, which changes no result */
     RING_BYTES = 512 << 20,      /* large batches make the ring shorter, down to two */
+    REPEAT_WEIGHT = 8, /* the results of a job, as a multiple of the frame that it repeats */
     /* Ignored by default, so taking it for ourselves changes nothing for others. */
     INTERRUPT_SIGNAL = SIGURG,
 };
@@ -41,6 +42,8 @@ struct run {
 
     uint64_t in_span; /* the feeder's: frames submitted towards the next combined result */
     uint64_t spans_closed;
+    uint64_t total; /* frames submitted */
+    struct job_values job_values;
     struct problem feeder_problem;
 
     pthread_mutex_t lock; /* guards the rest */
@@ -87,18 +90,25 @@ static uint64_t batch_bytes(const struct run *run, uint64_t group_bytes)
 {
     if (run->pipeline->per_job)
         return MAX_BATCH_BYTES;
-    /* Running totals cross the link twice with every job, so let the frames outweigh them. */
-    const uint64_t totals =
-        least_of(2 * gpuimg_plan_state_bytes(run->session->plan), RING_BYTES / PIPELINE_BATCHES);
+    /*
+     * With every job, running totals cross the link twice, and a repeated frame once. Let the rest
+     * of the batch outweigh them.
+     */
+    const uint64_t again =
+        2 * gpuimg_plan_state_bytes(run->session->plan) +
+        (run->pipeline->repeats ? REPEAT_WEIGHT * run->pipeline->frame_bytes : 0);
+    const uint64_t fixed = least_of(again, RING_BYTES / PIPELINE_BATCHES);
     const uint64_t shared = least_of(run->pipeline->threads * group_bytes, THREADED_BYTES);
-    return most_of(most_of(totals, shared), BATCH_BYTES);
+    return most_of(most_of(fixed, shared), BATCH_BYTES);
 }
 
 static void choose_sizes(struct run *run)
 {
     const struct pipeline *pipeline = run->pipeline;
     const gpuimg_plan *plan = run->session->plan;
-    uint64_t group_bytes = pipeline->frame_bytes * run->multiple;
+    const uint64_t each = (pipeline->repeats ? 0 : pipeline->frame_bytes) +
+                          (pipeline->values ? values_row_bytes(pipeline->values) : 0);
+    uint64_t group_bytes = most_of(each * run->multiple, 1);
     const struct footprint group = footprint_of(plan, run->multiple);
     run->only_combines = true;
     for (unsigned i = 0; i < group.outputs; i++) {
@@ -114,7 +124,8 @@ static void choose_sizes(struct run *run)
     run->job_frames =
         least_of((groups ? groups : 1) * run->multiple, least_of(run->span, pipeline->frames));
 
-    run->input_bytes = footprint_pages(run->job_frames, pipeline->frame_bytes);
+    run->input_bytes =
+        footprint_pages(pipeline->repeats ? 1 : run->job_frames, pipeline->frame_bytes);
     run->footprint = footprint_of(plan, run->job_frames);
     const uint64_t fit = RING_BYTES / (run->input_bytes + run->footprint.total);
     const uint64_t jobs = (pipeline->frames - 1) / run->job_frames + 1;
@@ -176,10 +187,14 @@ static int submit(struct run *run, struct batch *batch, uint64_t index, struct p
 {
     const struct session *session = run->session;
     const uint64_t offset = batch_offset(run, batch->position);
-    struct gpuimg_job job = {.size = sizeof job,
-                             .plan = session->plan,
-                             .input = {session->buffer, offset},
-                             .frames = batch->frames};
+    struct gpuimg_job job = {
+        .size = sizeof job,
+        .plan = session->plan,
+        .input = {session->buffer, batch->repeats ? batch_offset(run, 0) : offset},
+        .frames = batch->repeats ? 1 : batch->frames};
+    if (run->pipeline->values)
+        job_values_select(&run->job_values, run->total, batch->frames, run->pipeline->order, &job);
+    run->total += batch->frames;
     footprint_place(&run->footprint, session->buffer, offset + run->input_bytes, &job);
 
     const bool closes = run->in_span + batch->frames == run->span;
@@ -211,7 +226,7 @@ static int submit(struct run *run, struct batch *batch, uint64_t index, struct p
 static int feed(struct run *run, struct problem *problem)
 {
     const struct pipeline *pipeline = run->pipeline;
-    for (uint64_t index = 0, total = 0; total < pipeline->frames; index++) {
+    for (uint64_t index = 0; run->total < pipeline->frames; index++) {
         struct batch *batch = &run->batches[index % run->batch_count];
         if (!await(run, &run->drained, index < run->batch_count ? 0 : index + 1 - run->batch_count,
                    &run->stopping))
@@ -225,8 +240,9 @@ static int feed(struct run *run, struct problem *problem)
         if (frames <= 0)
             return frames;
         batch->frames = frames;
-        total += frames;
-        if (check_multiple(run, "the input has", total, problem) ||
+        if (batch->repeats && batch->position)
+            batch->input = run->batches[0].input;
+        if (check_multiple(run, "the input has", run->total + frames, problem) ||
             submit(run, batch, index, problem))
             return -1;
     }
@@ -242,6 +258,16 @@ static void *feeder_main(void *user)
     return NULL;
 }
 
+/* The library numbers frames as they were submitted, which need not be the input's order. */
+static void explain_value(const struct pipeline *pipeline, uint64_t frame, struct problem *problem)
+{
+    const struct problem cause = *problem;
+    const char *colon = strchr(cause.text, ':');
+    problem_set(problem, "frame %" PRIu64 ":%s (frames count from 0)",
+                pipeline->order ? pipeline->order[frame] : frame, colon ? colon + 1 : cause.text);
+    problem->error = cause.error;
+}
+
 static int drain(struct run *run, struct problem *problem)
 {
     const struct pipeline *pipeline = run->pipeline;
@@ -250,6 +276,8 @@ static int drain(struct run *run, struct problem *problem)
         const int error = await_completion(run->session->client, &completion);
         if (error || completion.status) {
             problem_from_library(problem, error ? error : completion.status);
+            if (!error && completion.status == GPUIMG_ERR_VALUE)
+                explain_value(pipeline, completion.failed_frame, problem);
             return blame(problem, pipeline->name);
         }
         advance(run, &run->completed);
@@ -296,6 +324,24 @@ static void abandon(struct run *run, pthread_t feeder)
         continue;
 }
 
+static int feed_and_drain(struct run *run, struct problem *problem)
+{
+    pthread_t feeder;
+    const int error = pthread_create(&feeder, NULL, feeder_main, run);
+    if (error)
+        return complain(problem, "cannot start a thread: %s", strerror(error));
+    if (drain(run, problem)) {
+        abandon(run, feeder);
+        return -1;
+    }
+    pthread_join(feeder, NULL);
+    if (run->feeder_failed) {
+        *problem = run->feeder_problem;
+        return -1;
+    }
+    return run->combines && run->in_span ? drain_last_span(run, problem) : 0;
+}
+
 int pipeline_run(const struct pipeline *pipeline, struct session *session, struct problem *problem)
 {
     struct run run = {.pipeline = pipeline,
@@ -311,18 +357,10 @@ int pipeline_run(const struct pipeline *pipeline, struct session *session, struc
     if (make_ring(&run, problem))
         return blame(problem, pipeline->name);
 
-    pthread_t feeder;
-    const int error = pthread_create(&feeder, NULL, feeder_main, &run);
-    if (error)
-        return complain(problem, "cannot start a thread: %s", strerror(error));
-    if (drain(&run, problem)) {
-        abandon(&run, feeder);
+    if (pipeline->values &&
+        job_values_init(&run.job_values, pipeline->values, run.job_frames, problem))
         return -1;
-    }
-    pthread_join(feeder, NULL);
-    if (run.feeder_failed) {
-        *problem = run.feeder_problem;
-        return -1;
-    }
-    return run.combines && run.in_span ? drain_last_span(&run, problem) : 0;
+    const int result = feed_and_drain(&run, problem);
+    job_values_free(&run.job_values);
+    return result;
 }

@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 
-#include "client/ctl/chain.h"
+#include "client/ctl/values.h"
 
 enum { PIPELINE_BATCHES = 4 };
 
@@ -35,6 +35,7 @@ struct batch {
     unsigned position; /* in the ring; no other batch has it from fill until drain returns */
     void *input;
     uint64_t frames;
+    bool repeats; /* each of its frames is the first batch's first, where `input` then points */
     const void *outputs[GPUIMG_MAX_OUTPUTS];
     uint64_t results[GPUIMG_MAX_OUTPUTS]; /* how many frames of each output are finished */
 };
@@ -50,12 +51,17 @@ struct pipeline {
     bool trickles;    /* `fill` may give fewer frames than there is room for, before the end */
     void *user;
 
+    const struct values *values; /* bound to the plan; may be NULL if the chain has none */
+    const uint64_t *order;       /* which frame of the input each frame is; NULL if in order */
+    bool repeats;                /* every batch will repeat one frame, and needs room for no more */
+
     /*
      * Puts frames at `batch->input` and returns their number, 0 at the end, or -1. That is a
      * multiple of `least` up to `most`, except at the end. Runs on a thread of its own, where a
-     * system call fails with EINTR once the other side has failed.
+     * system call fails with EINTR once the other side has failed. If the input turns out to be one
+     * frame, it may set `batch->repeats` instead of bringing frames, in that and all later batches.
      */
-    int64_t (*fill)(void *user, const struct batch *batch, uint64_t least, uint64_t most,
+    int64_t (*fill)(void *user, struct batch *batch, uint64_t least, uint64_t most,
                     struct problem *problem);
 
     /* Takes the results, in order, on the caller's thread. */

@@ -104,7 +104,7 @@ static int read_array(const struct points *points, struct kept *kept, double *va
     return got > 0;
 }
 
-static int64_t fill(void *user, const struct batch *batch, uint64_t least, uint64_t most,
+static int64_t fill(void *user, struct batch *batch, uint64_t least, uint64_t most,
                     struct problem *problem)
 {
     (void)least;

@@ -97,6 +97,11 @@ static void set_reading(struct recording *recording, bool reading)
     pthread_mutex_unlock(&recording->reading_lock);
 }
 
+bool recording_broke_off(const struct recording *recording)
+{
+    return recording->broke || cleanup_signalled();
+}
+
 int64_t recording_read(struct recording *recording, void *data, uint64_t frames,
                        struct problem *problem)
 {
@@ -115,9 +120,9 @@ int64_t recording_read(struct recording *recording, void *data, uint64_t frames,
     recording->broke = reader_read(reader, data, frames, &recording->cause) < 0;
     set_reading(recording, false);
     const uint64_t got = reader->done - before;
-    const bool breaks_off = recording->broke || cleanup_signalled();
-    return breaks_off ? got - got % gpuimg_plan_frame_multiple(recording->task->session->plan)
-                      : got;
+    return recording_broke_off(recording)
+               ? got - got % gpuimg_plan_frame_multiple(recording->task->session->plan)
+               : got;
 }
 
 static int write_to(struct output *output, const void *data, uint64_t frames,

@@ -39,6 +39,9 @@ void recording_begin(struct recording *recording, struct task *task, struct read
 int64_t recording_read(struct recording *recording, void *data, uint64_t frames,
                        struct problem *problem);
 
+/* Whether the input has ended for a fault or a signal, and not because it had no more. */
+bool recording_broke_off(const struct recording *recording);
+
 int recording_write(struct recording *recording, struct output *output, const void *data,
                     uint64_t frames, struct problem *problem);
 

@@ -14,6 +14,7 @@
 enum {
     OPTION_RAW = CTL_OPTION_OWN,
     OPTION_STRIDE,
+    OPTION_VALUE,
     OPTION_AXES,
     OPTION_STACK,
     OPTION_FRAMES,
@@ -37,7 +38,8 @@ static const char help[] =
     "With several inputs, OUTPUT is a directory. - is standard input or output, as raw\n"
     "frames. @FILE in the chain loads a table. A result appears whole or not at all.\n"
     "\n"
-    "  -o, --output OUTPUT   where the result goes; one for each branch of the chain\n" CTL_RAW_HELP
+    "  -o, --output OUTPUT   where the result goes; one for each branch of the chain\n" VALUES_HELP
+        CTL_RAW_HELP
     "      --axes AXES       the axes of a .npy input: hw, hwc, nhw or nhwc; hnw and\n"
     "                        hnwc read any stack of projections as sinograms\n"
     "      --count N         stop after N frames of each input\n"
@@ -55,6 +57,7 @@ static const char help[] =
     "none\n" CTL_COMMON_HELP "\n"
     "Examples:\n"
     "  gpuimgctl submit 'rotate 90' *.png -o turned/\n"
+    "  gpuimgctl submit 'rotate $a expand=0' in.tif --value a=@angles.csv -o out.tif\n"
     "  gpuimgctl submit 'flatfield dark=@dark.tif flat=@flat.tif ! { copy ; stats }' \\\n"
     "      scan.tif -o corrected.tif -o stats.csv\n"
     "  camera | gpuimgctl submit 'project max' - --raw 2336x1200:Mono12p -o max.png\n"
@@ -64,6 +67,7 @@ static const struct option options[] = {
     {"output", required_argument, NULL, 'o'},
     {"raw", required_argument, NULL, OPTION_RAW},
     {"stride", required_argument, NULL, OPTION_STRIDE},
+    {"value", required_argument, NULL, OPTION_VALUE},
     {"axes", required_argument, NULL, OPTION_AXES},
     {"stack", no_argument, NULL, OPTION_STACK},
     {"frames", required_argument, NULL, OPTION_FRAMES},
@@ -135,6 +139,9 @@ static const char *read_options(int argc, char **argv, struct request *request,
         case OPTION_STRIDE:
             stride = optarg;
             break;
+        case OPTION_VALUE:
+            values_add(&request->values, optarg);
+            break;
         case OPTION_AXES:
             request->read.axes = checked_axes(optarg);
             break;
@@ -189,6 +196,7 @@ static void check_usage(struct request *request)
     if (request->output_count != needed)
         ctl_usage("the chain has %u output%s, so give -o %u time%s, not %u", needed,
                   needed == 1 ? "" : "s", needed, needed == 1 ? "" : "s", request->output_count);
+    values_check_complete(&request->values, &request->chain);
     if (request->read.columns)
         check_columns(request->read.columns, request->read.points);
     for (size_t i = 0; i < request->input_count && !request->read.raw; i++) {
@@ -256,17 +264,20 @@ int submit_main(int argc, char **argv)
     /* Past `ulimit -f`, a write then fails like one to a full disk. */
     signal(SIGXFSZ, SIG_IGN);
 
+    values_check_quoting(&request.values, argv[optind]);
     struct problem problem;
     bool failed = chain_check(&request.chain, argv[optind], &problem) ||
                   colour_prepare(&request, raw_text, &problem);
     if (!failed) {
         request.read.points = chain_is_for_points(&request.chain);
         check_usage(&request);
-        failed = check_inputs(&request, &problem) || chain_load_tables(&request.chain, &problem);
+        failed = values_load(&request.values, &request.chain, request.read.decimal, &problem) ||
+                 check_inputs(&request, &problem) || chain_load_tables(&request.chain, &problem);
     }
     if (!failed)
         colour_advise_on_tables(&request);
     const int status = failed ? ctl_fail_problem(&problem) : run_in_folders(&request);
+    values_free(&request.values);
     chain_free(&request.chain);
     free(request.rewritten);
     return status;

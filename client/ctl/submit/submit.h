@@ -6,10 +6,12 @@
 #include "client/ctl/formats/writer.h"
 #include "client/ctl/submit/outfile.h"
 #include "client/ctl/submit/pipeline.h"
+#include "client/ctl/values.h"
 
 /* The command line. Constant once work has begun. */
 struct request {
     struct chain chain;
+    struct values values;
     char **inputs;
     size_t input_count; /* 1 with --stack; `read.series` always has them all */
     bool stack;
@@ -34,6 +36,7 @@ struct output {
 struct task {
     const struct request *request;
     struct session *session;
+    size_t index;     /* of the input, among the request's */
     const char *name; /* of the input, for messages */
     FILE *file;
     const struct decoder *decoder;
@@ -73,7 +76,7 @@ int workers_run(const struct request *request);
 
 /* ---- task.c ---- */
 
-int task_run(const struct request *request, struct session *session, const char *input,
+int task_run(const struct request *request, struct session *session, size_t index,
              struct problem *problem);
 
 /* Once each output's writer is described: checks them all, then opens them. */

@@ -53,7 +53,7 @@ void tally_add(struct tally *tally, const struct batch *batch, uint64_t points)
     }
 }
 
-static int64_t fill_swapped(void *user, const struct batch *batch, uint64_t least, uint64_t most,
+static int64_t fill_swapped(void *user, struct batch *batch, uint64_t least, uint64_t most,
                             struct problem *problem)
 {
     (void)least;

@@ -117,11 +117,13 @@ static FILE *open_input(const char *input, bool raw)
     return file;
 }
 
-int task_run(const struct request *request, struct session *session, const char *input,
+int task_run(const struct request *request, struct session *session, size_t index,
              struct problem *problem)
 {
+    const char *input = request->inputs[index];
     struct task task = {.request = request,
                         .session = session,
+                        .index = index,
                         .name = request->stack            ? "the stack"
                                 : strcmp(input, "-") == 0 ? "standard input"
                                                           : input,

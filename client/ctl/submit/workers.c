@@ -38,7 +38,7 @@ static int run_worker(void *workers, unsigned thread, uint64_t index, struct pro
      * inputs would fail too.
      */
     for (size_t i; queue->status <= CTL_FAILED && (i = queue->next++) < request->input_count;) {
-        const bool failed = task_run(request, &worker->session, request->inputs[i], problem);
+        const bool failed = task_run(request, &worker->session, i, problem);
         const int status = failed ? ctl_fail_problem(problem) : CTL_DONE;
         if (failed && problem->error == GPUIMG_ERR_TIMEOUT)
             queue->next = request->input_count;
