@@ -12,8 +12,8 @@ CAMERA = (
     " ! rotate 90 ! convert u8 scale=0.0625"
 )
 TOMOGRAPHY = "flatfield dark=@dark flat=@flat ! { copy ; bin 2 ! convert u8 scale=255 ; stats }"
-MICROSCOPE = "affine 1 0.25 0 0 1 0 size=640x512 ! project max"
-MICROSCOPE_PAGES = 1280  # ten default slots
+MICROSCOPE = "affine 1 0 $dx 0 1 0 size=1163x512 ! project max"
+MICROSCOPE_SHIFTS = 3.27 * np.arange(200)
 
 
 def run(bench):
@@ -54,8 +54,13 @@ def run(bench):
     tables = {"dark": frame // 64, "flat": frame | 0x8000}
     measure("tomography, 2048x2048 u16", TOMOGRAPHY, frame, tables=tables, clients=2)
 
-    stack = noise(np.uint16, MICROSCOPE_PAGES, 512, 512, 1)
-    measure("microscope", MICROSCOPE, stack, clients=1, depth=2)
+    with bench.attempt("microscope"):
+        planes, value = len(MICROSCOPE_SHIFTS), bench.on_disk("dx=@dx", {"dx": MICROSCOPE_SHIFTS})
+        served = bench.ctl_bench(
+            MICROSCOPE, "512x512:u16", value=value, frames=planes, depth=2, seconds=0.6
+        )
+        ceiling = 1 / bench.link_seconds(planes * 512 * 512 * 2, 1163 * 512 * 2)
+        bench.report("microscope", served["jobs_per_s"], ceiling, "jobs/s", at_least=TARGET)
 
     frame = noise(np.uint8, 1, 4800, 7680, 4)
     measure("blue filter", "channels 0,zero,zero,3", frame, clients=1, depth=2)

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
+from scipy import ndimage
 
 import pixel_reference as pixel
 import reduce_reference as reduce
@@ -75,18 +76,64 @@ def test_tomography_detector(cook, data, tmp_path):
     np.testing.assert_allclose(stats, reduce.stats(exact).squeeze(), rtol=1e-6)
 
 
-@pytest.mark.parametrize("slot_mib", [2, pytest.param(64, marks=pytest.mark.gpu_only)])
-def test_microscope_stack_of_ten_slots(cook, start_daemon, rng, tmp_path, slot_mib):
-    pages = 10 * slot_mib * MIB // (512 * 512 * 2)
-    stack = np.zeros((pages, 512, 512), np.uint16)
-    lit = np.unique(np.linspace(0, pages - 1, 20).astype(int))  # dark pages need no reference
-    stack[lit] = rng.integers(0, 1 << 16, (lit.size, 512, 512), np.uint16)
-    tifffile.imwrite(tmp_path / "stack.tif", stack)
-    cook("A microscope", start_daemon(slot_size=f"{slot_mib}M"))
+def spots(size, centres, sigma):
+    """A square picture of Gaussian spots of height 1, at these x, y."""
+    x, y = np.exp(-((np.arange(size) - np.transpose(centres)[..., None]) ** 2) / (2 * sigma**2))
+    return y.T @ x
 
-    sources = resample.matrix_sources([1, 0.25, 0, 0, 1, 0], 640, 512)
-    exact = resample.sample(stack[lit][..., None], *sources).max(axis=0)[..., 0]
-    assert_within_a_count(tifffile.imread(tmp_path / "projection.tif"), exact, np.uint16)
+
+def widths(patch):
+    """The standard deviations of a spot along y and x."""
+    positions = np.indices(patch.shape).reshape(2, -1)
+    return np.sqrt(np.diag(np.cov(positions, aweights=patch.ravel(), ddof=0)))
+
+
+def test_telescope(cook, rng, tmp_path):
+    size, sigma, centre = 256, 2, 127.5 + 127.5j
+    stars = np.array([200 + 120j, 60 + 70j, 130 + 215j])
+    angles = np.linspace(-20, 35, 24).round(3)
+    # With y down, a positive phase turns clockwise. The mount has turned the sky the other way.
+    seen = centre + (stars - centre) * np.exp(-1j * np.radians(angles))[:, None]
+    sky = np.array([30000 * spots(size, np.c_[each.real, each.imag], sigma) for each in seen])
+    sky = rng.poisson(sky).astype(np.uint16)
+    tifffile.imwrite(tmp_path / "sky.tif", sky)
+    lines = [f"22:10:{2 * i:02},{angle},1.5\n" for i, angle in enumerate(angles)]
+    (tmp_path / "log.csv").write_text("".join(["time,angle,exposure\n", *lines]))
+    cook("A telescope")
+
+    mean = tifffile.imread(tmp_path / "mean.tif")
+    upright = [
+        ndimage.rotate(frame.astype(float), -angle, reshape=False, order=1, mode="grid-constant")
+        for frame, angle in zip(sky, angles, strict=True)
+    ]
+    np.testing.assert_allclose(mean, np.mean(upright, axis=0), atol=0.05)
+    for x, y in zip(stars.real.astype(int), stars.imag.astype(int), strict=True):
+        assert mean[y, x] > 0.9 * 30000 > 5 * sky.mean(axis=0)[y, x]
+        assert widths(mean[y - 12 : y + 13, x - 12 : x + 13]) == pytest.approx(sigma, rel=0.05)
+
+
+def test_light_sheet_keeps_a_bead_round(cook, start_daemon, tmp_path):
+    planes, step, sigma, thickness = 200, 3.27, 2, 3
+    beads = [(300, 100, 20), (600, 256, 100), (900, 400, 180)]  # x and y in the sample, and plane
+    stack = np.zeros((planes, 512, 512), np.uint16)
+    for x, y, middle in beads:
+        for n in range(middle - 4 * thickness, middle + 4 * thickness + 1):
+            height = 60000 * np.exp(-((n - middle) ** 2) / (2 * thickness**2))
+            stack[n] = np.rint(height * spots(512, [(x - n * step, y)], sigma))
+    tifffile.imwrite(tmp_path / "stack.tif", stack)
+    assert stack.nbytes > 10 * 8 * MIB
+    cook("A light-sheet microscope", start_daemon(slot_size="8M"))
+
+    projection = tifffile.imread(tmp_path / "projection.tif")
+    exact = np.zeros((512, 1163))
+    for n in np.flatnonzero(stack.any(axis=(1, 2))):
+        wide = np.pad(stack[n].astype(float), ((0, 0), (0, 1163 - 512)))
+        exact = np.maximum(exact, ndimage.shift(wide, (0, n * step), order=1, mode="grid-constant"))
+    assert_within_a_count(projection, exact, np.uint16)
+    for x, y, _ in beads:
+        assert projection[y, x] > 0.95 * 60000
+        assert widths(projection[y - 40 : y + 41, x - 40 : x + 41]) == pytest.approx(sigma, rel=0.1)
+        assert widths(stack[:, y - 40 : y + 41].max(axis=0))[1] > 4 * sigma  # a streak, as it came
 
 
 def test_blue_filter_with_the_default_configuration(cook, start_daemon, rng, tmp_path):
