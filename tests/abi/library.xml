@@ -39,6 +39,8 @@
     <elf-symbol name='gpuimg_plan_outputs' version='GPUIMG_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gpuimg_plan_release' version='GPUIMG_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gpuimg_plan_state_bytes' version='GPUIMG_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='gpuimg_plan_value' version='GPUIMG_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='gpuimg_plan_values' version='GPUIMG_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gpuimg_run' version='GPUIMG_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gpuimg_status' version='GPUIMG_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gpuimg_strerror' version='GPUIMG_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -52,6 +54,32 @@
     <elf-symbol name='gpuimg_version' version='GPUIMG_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gpuimg_wait' version='GPUIMG_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
   </elf-function-symbols>
+  <abi-instr address-size='64' path='client/lib/api.c' language='LANG_C11'>
+    <type-decl name='char' size-in-bits='8' id='a84c031d'/>
+    <type-decl name='int' size-in-bits='32' id='95e97e5e'/>
+    <typedef-decl name='__uint64_t' type-id='f0981eeb' id='8910171f'/>
+    <typedef-decl name='uint64_t' type-id='8910171f' id='9c313c2d'/>
+    <type-decl name='unsigned long int' size-in-bits='64' id='f0981eeb'/>
+    <qualified-type-def type-id='a84c031d' const='yes' id='9b45d938'/>
+    <pointer-type-def type-id='9b45d938' size-in-bits='64' id='80f4b756'/>
+    <function-decl name='gpuimg_last_error' mangled-name='gpuimg_last_error' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_last_error@@GPUIMG_0.1'>
+      <return type-id='80f4b756'/>
+    </function-decl>
+    <function-decl name='gpuimg_strerror' mangled-name='gpuimg_strerror' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_strerror@@GPUIMG_0.1'>
+      <parameter type-id='95e97e5e' name='error'/>
+      <return type-id='80f4b756'/>
+    </function-decl>
+    <function-decl name='gpuimg_error_name' mangled-name='gpuimg_error_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_error_name@@GPUIMG_0.1'>
+      <parameter type-id='95e97e5e' name='error'/>
+      <return type-id='80f4b756'/>
+    </function-decl>
+    <function-decl name='gpuimg_version' mangled-name='gpuimg_version' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_version@@GPUIMG_0.1'>
+      <return type-id='80f4b756'/>
+    </function-decl>
+    <function-decl name='gpuimg_now' mangled-name='gpuimg_now' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_now@@GPUIMG_0.1'>
+      <return type-id='9c313c2d'/>
+    </function-decl>
+  </abi-instr>
   <abi-instr address-size='64' path='client/lib/buffer.c' language='LANG_C11'>
     <class-decl name='gpuimg_mapping' size-in-bits='192' is-struct='yes' visibility='default' id='ac25cd99'>
       <data-member access='public' layout-offset-in-bits='0'>
@@ -68,13 +96,13 @@
       </data-member>
     </class-decl>
     <typedef-decl name='__int32_t' type-id='95e97e5e' id='33f57a65'/>
-    <typedef-decl name='__uint32_t' type-id='f0981eeb' id='62f1140c'/>
+    <typedef-decl name='__uint32_t' type-id='f0981eec' id='62f1140c'/>
     <typedef-decl name='gpuimg_buffer' type-id='6997d3cf' id='1a07909c'/>
     <typedef-decl name='gpuimg_client' type-id='fdd71af2' id='fcfb7921'/>
     <typedef-decl name='int32_t' type-id='33f57a65' id='3ff5601b'/>
-    <typedef-decl name='size_t' type-id='f0981eec' id='b59d7dce'/>
+    <typedef-decl name='size_t' type-id='f0981eeb' id='b59d7dce'/>
     <typedef-decl name='uint32_t' type-id='62f1140c' id='8f92235e'/>
-    <type-decl name='unsigned int' size-in-bits='32' id='f0981eeb'/>
+    <type-decl name='unsigned int' size-in-bits='32' id='f0981eec'/>
     <qualified-type-def type-id='1a07909c' const='yes' id='a8978fec'/>
     <pointer-type-def type-id='a8978fec' size-in-bits='64' id='2c9754b2'/>
     <pointer-type-def type-id='1a07909c' size-in-bits='64' id='5c7e28d7'/>
@@ -191,7 +219,7 @@
         <var-decl name='span' type-id='c6526a4d' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='gpuimg_reference' size-in-bits='320' is-struct='yes' visibility='default' id='78377b36'>
+    <class-decl name='gpuimg_reference' size-in-bits='384' is-struct='yes' visibility='default' id='78377b36'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='size' type-id='b59d7dce' visibility='default'/>
       </data-member>
@@ -206,6 +234,9 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='192'>
         <var-decl name='span' type-id='c6526a4d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='width' type-id='9c313c2d' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='gpuimg_span' size-in-bits='128' is-struct='yes' visibility='default' id='c6526a4d'>
@@ -241,7 +272,7 @@
     </function-decl>
     <function-decl name='gpuimg_chain_outputs' mangled-name='gpuimg_chain_outputs' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_chain_outputs@@GPUIMG_0.2'>
       <parameter type-id='f2a6068f' name='chain'/>
-      <return type-id='f0981eeb'/>
+      <return type-id='f0981eec'/>
     </function-decl>
     <function-decl name='gpuimg_chain_operation' mangled-name='gpuimg_chain_operation' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_chain_operation@@GPUIMG_0.2'>
       <parameter type-id='f2a6068f' name='chain'/>
@@ -323,6 +354,55 @@
       <return type-id='95e97e5e'/>
     </function-decl>
   </abi-instr>
+  <abi-instr address-size='64' path='client/lib/copy.c' language='LANG_C11'>
+    <array-type-def dimensions='1' type-id='9da381c4' size-in-bits='512' id='e9d3a943'>
+      <subrange length='8' type-id='f0981eeb' id='56e0c0b1'/>
+    </array-type-def>
+    <type-decl name='long int' size-in-bits='64' id='95e97e5f'/>
+    <class-decl name='gpuimg_array_copy' size-in-bits='1856' is-struct='yes' visibility='default' id='29045536'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='to' type-id='eaa32e2f' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='from' type-id='eaa32e2f' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='sample_bytes' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='224'>
+        <var-decl name='axes' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='shape' type-id='c5d13f42' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='768'>
+        <var-decl name='to_strides' type-id='e9d3a943' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1280'>
+        <var-decl name='from_strides' type-id='e9d3a943' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1792'>
+        <var-decl name='threads' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1824'>
+        <var-decl name='reserved' type-id='8f92235e' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='__int64_t' type-id='95e97e5f' id='0c9942d2'/>
+    <typedef-decl name='int64_t' type-id='0c9942d2' id='9da381c4'/>
+    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='512' id='c5d13f42'>
+      <subrange length='8' type-id='f0981eeb' id='56e0c0b1'/>
+    </array-type-def>
+    <qualified-type-def type-id='29045536' const='yes' id='aa084559'/>
+    <pointer-type-def type-id='aa084559' size-in-bits='64' id='1e055409'/>
+    <function-decl name='gpuimg_copy_array' mangled-name='gpuimg_copy_array' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_copy_array@@GPUIMG_0.2'>
+      <parameter type-id='1e055409' name='copy'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+  </abi-instr>
   <abi-instr address-size='64' path='client/lib/geo/coordinates.c' language='LANG_C11'>
     <class-decl name='gpuimg_coordinates' size-in-bits='192' is-struct='yes' visibility='default' id='4634a274'>
       <data-member access='public' layout-offset-in-bits='0'>
@@ -370,9 +450,9 @@
   </abi-instr>
   <abi-instr address-size='64' path='client/lib/job.c' language='LANG_C11'>
     <array-type-def dimensions='1' type-id='0ea3c30c' size-in-bits='1024' id='421518b2'>
-      <subrange length='4' type-id='f0981eec' id='16fe7105'/>
+      <subrange length='4' type-id='f0981eeb' id='16fe7105'/>
     </array-type-def>
-    <class-decl name='gpuimg_completion' size-in-bits='384' is-struct='yes' visibility='default' id='47fa2543'>
+    <class-decl name='gpuimg_completion' size-in-bits='448' is-struct='yes' visibility='default' id='47fa2543'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='size' type-id='b59d7dce' visibility='default'/>
       </data-member>
@@ -394,8 +474,11 @@
       <data-member access='public' layout-offset-in-bits='320'>
         <var-decl name='finished' type-id='9c313c2d' visibility='default'/>
       </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='failed_frame' type-id='9c313c2d' visibility='default'/>
+      </data-member>
     </class-decl>
-    <class-decl name='gpuimg_job' size-in-bits='1792' is-struct='yes' visibility='default' id='928820f0'>
+    <class-decl name='gpuimg_job' size-in-bits='2048' is-struct='yes' visibility='default' id='928820f0'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='size' type-id='b59d7dce' visibility='default'/>
       </data-member>
@@ -426,6 +509,18 @@
       <data-member access='public' layout-offset-in-bits='1728'>
         <var-decl name='prior_frames' type-id='9c313c2d' visibility='default'/>
       </data-member>
+      <data-member access='public' layout-offset-in-bits='1792'>
+        <var-decl name='values' type-id='109c9f53' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1856'>
+        <var-decl name='value_count' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1920'>
+        <var-decl name='first_frame' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1984'>
+        <var-decl name='after' type-id='9c313c2d' visibility='default'/>
+      </data-member>
     </class-decl>
     <class-decl name='gpuimg_place' size-in-bits='128' is-struct='yes' visibility='default' id='3740ea68'>
       <data-member access='public' layout-offset-in-bits='0'>
@@ -449,9 +544,25 @@
         <var-decl name='frame_stride' type-id='9c313c2d' visibility='default'/>
       </data-member>
     </class-decl>
+    <class-decl name='gpuimg_value' size-in-bits='256' is-struct='yes' visibility='default' id='15075846'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='name' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='numbers' type-id='a6370261' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='count' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+    </class-decl>
     <typedef-decl name='gpuimg_plan' type-id='04f17826' id='e5622639'/>
     <qualified-type-def type-id='928820f0' const='yes' id='82cb7bd5'/>
     <pointer-type-def type-id='82cb7bd5' size-in-bits='64' id='e554326d'/>
+    <qualified-type-def type-id='15075846' const='yes' id='eeba836b'/>
+    <pointer-type-def type-id='eeba836b' size-in-bits='64' id='109c9f53'/>
     <pointer-type-def type-id='47fa2543' size-in-bits='64' id='dd2514c3'/>
     <pointer-type-def type-id='e5622639' size-in-bits='64' id='90f8757c'/>
     <class-decl name='gpuimg_plan' is-struct='yes' visibility='default' is-declaration-only='yes' id='04f17826'/>
@@ -480,6 +591,52 @@
       <return type-id='95e97e5e'/>
     </function-decl>
   </abi-instr>
+  <abi-instr address-size='64' path='client/lib/layout.c' language='LANG_C11'>
+    <class-decl name='gpuimg_layout' size-in-bits='384' is-struct='yes' visibility='default' id='42395c63'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='type' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='96'>
+        <var-decl name='channels' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='width' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='height' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='row_stride' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='frame_stride' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <qualified-type-def type-id='42395c63' const='yes' id='a5ea2dbc'/>
+    <pointer-type-def type-id='a5ea2dbc' size-in-bits='64' id='c5a5c322'/>
+    <pointer-type-def type-id='42395c63' size-in-bits='64' id='606ea993'/>
+    <function-decl name='gpuimg_layout_parse' mangled-name='gpuimg_layout_parse' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_layout_parse@@GPUIMG_0.1'>
+      <parameter type-id='80f4b756' name='text'/>
+      <parameter type-id='606ea993' name='layout'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='gpuimg_layout_bytes' mangled-name='gpuimg_layout_bytes' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_layout_bytes@@GPUIMG_0.1'>
+      <parameter type-id='c5a5c322' name='layout'/>
+      <parameter type-id='9c313c2d' name='frames'/>
+      <return type-id='9c313c2d'/>
+    </function-decl>
+    <function-decl name='gpuimg_type_name' mangled-name='gpuimg_type_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_type_name@@GPUIMG_0.1'>
+      <parameter type-id='8f92235e' name='type'/>
+      <return type-id='80f4b756'/>
+    </function-decl>
+    <function-decl name='gpuimg_type_size' mangled-name='gpuimg_type_size' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_type_size@@GPUIMG_0.1'>
+      <parameter type-id='8f92235e' name='type'/>
+      <return type-id='b59d7dce'/>
+    </function-decl>
+  </abi-instr>
   <abi-instr address-size='64' path='client/lib/plan.c' language='LANG_C11'>
     <class-decl name='gpuimg_table' size-in-bits='320' is-struct='yes' visibility='default' id='c6874333'>
       <data-member access='public' layout-offset-in-bits='0'>
@@ -498,11 +655,26 @@
         <var-decl name='data' type-id='eaa32e2f' visibility='default'/>
       </data-member>
     </class-decl>
+    <class-decl name='gpuimg_value_info' size-in-bits='256' is-struct='yes' visibility='default' id='1fe0b09f'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='name' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='width' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='group' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+    </class-decl>
     <qualified-type-def type-id='e5622639' const='yes' id='7ae73529'/>
     <pointer-type-def type-id='7ae73529' size-in-bits='64' id='7cf873b9'/>
     <qualified-type-def type-id='c6874333' const='yes' id='cfb355b6'/>
     <pointer-type-def type-id='cfb355b6' size-in-bits='64' id='934fc494'/>
     <pointer-type-def type-id='90f8757c' size-in-bits='64' id='8d20b662'/>
+    <pointer-type-def type-id='1fe0b09f' size-in-bits='64' id='4f9e4b97'/>
     <function-decl name='gpuimg_plan_create' mangled-name='gpuimg_plan_create' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_plan_create@@GPUIMG_0.1'>
       <parameter type-id='14575470' name='client'/>
       <parameter type-id='80f4b756' name='chain'/>
@@ -522,17 +694,17 @@
     </function-decl>
     <function-decl name='gpuimg_plan_outputs' mangled-name='gpuimg_plan_outputs' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_plan_outputs@@GPUIMG_0.1'>
       <parameter type-id='7cf873b9' name='plan'/>
-      <return type-id='f0981eeb'/>
+      <return type-id='f0981eec'/>
     </function-decl>
     <function-decl name='gpuimg_plan_output' mangled-name='gpuimg_plan_output' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_plan_output@@GPUIMG_0.1'>
       <parameter type-id='7cf873b9' name='plan'/>
-      <parameter type-id='f0981eeb' name='output'/>
+      <parameter type-id='f0981eec' name='output'/>
       <parameter type-id='606ea993' name='layout'/>
       <return type-id='95e97e5e'/>
     </function-decl>
     <function-decl name='gpuimg_plan_output_group' mangled-name='gpuimg_plan_output_group' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_plan_output_group@@GPUIMG_0.1'>
       <parameter type-id='7cf873b9' name='plan'/>
-      <parameter type-id='f0981eeb' name='output'/>
+      <parameter type-id='f0981eec' name='output'/>
       <return type-id='9c313c2d'/>
     </function-decl>
     <function-decl name='gpuimg_plan_frame_multiple' mangled-name='gpuimg_plan_frame_multiple' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_plan_frame_multiple@@GPUIMG_0.1'>
@@ -542,6 +714,16 @@
     <function-decl name='gpuimg_plan_state_bytes' mangled-name='gpuimg_plan_state_bytes' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_plan_state_bytes@@GPUIMG_0.1'>
       <parameter type-id='7cf873b9' name='plan'/>
       <return type-id='9c313c2d'/>
+    </function-decl>
+    <function-decl name='gpuimg_plan_values' mangled-name='gpuimg_plan_values' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_plan_values@@GPUIMG_0.2'>
+      <parameter type-id='7cf873b9' name='plan'/>
+      <return type-id='f0981eec'/>
+    </function-decl>
+    <function-decl name='gpuimg_plan_value' mangled-name='gpuimg_plan_value' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_plan_value@@GPUIMG_0.2'>
+      <parameter type-id='7cf873b9' name='plan'/>
+      <parameter type-id='f0981eec' name='index'/>
+      <parameter type-id='4f9e4b97' name='info'/>
+      <return type-id='95e97e5e'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='client/lib/points.c' language='LANG_C11'>
@@ -593,127 +775,6 @@
     <function-decl name='gpuimg_fd' mangled-name='gpuimg_fd' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_fd@@GPUIMG_0.1'>
       <parameter type-id='14575470' name='client'/>
       <return type-id='95e97e5e'/>
-    </function-decl>
-  </abi-instr>
-  <abi-instr address-size='64' path='client/lib/api.c' language='LANG_C11'>
-    <type-decl name='char' size-in-bits='8' id='a84c031d'/>
-    <type-decl name='int' size-in-bits='32' id='95e97e5e'/>
-    <typedef-decl name='__uint64_t' type-id='f0981eec' id='8910171f'/>
-    <typedef-decl name='uint64_t' type-id='8910171f' id='9c313c2d'/>
-    <type-decl name='unsigned long int' size-in-bits='64' id='f0981eec'/>
-    <qualified-type-def type-id='a84c031d' const='yes' id='9b45d938'/>
-    <pointer-type-def type-id='9b45d938' size-in-bits='64' id='80f4b756'/>
-    <function-decl name='gpuimg_last_error' mangled-name='gpuimg_last_error' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_last_error@@GPUIMG_0.1'>
-      <return type-id='80f4b756'/>
-    </function-decl>
-    <function-decl name='gpuimg_strerror' mangled-name='gpuimg_strerror' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_strerror@@GPUIMG_0.1'>
-      <parameter type-id='95e97e5e' name='error'/>
-      <return type-id='80f4b756'/>
-    </function-decl>
-    <function-decl name='gpuimg_error_name' mangled-name='gpuimg_error_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_error_name@@GPUIMG_0.1'>
-      <parameter type-id='95e97e5e' name='error'/>
-      <return type-id='80f4b756'/>
-    </function-decl>
-    <function-decl name='gpuimg_version' mangled-name='gpuimg_version' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_version@@GPUIMG_0.1'>
-      <return type-id='80f4b756'/>
-    </function-decl>
-    <function-decl name='gpuimg_now' mangled-name='gpuimg_now' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_now@@GPUIMG_0.1'>
-      <return type-id='9c313c2d'/>
-    </function-decl>
-  </abi-instr>
-  <abi-instr address-size='64' path='client/lib/copy.c' language='LANG_C11'>
-    <array-type-def dimensions='1' type-id='9da381c4' size-in-bits='512' id='e9d3a943'>
-      <subrange length='8' type-id='f0981eec' id='56e0c0b1'/>
-    </array-type-def>
-    <type-decl name='long int' size-in-bits='64' id='95e97e5f'/>
-    <class-decl name='gpuimg_array_copy' size-in-bits='1856' is-struct='yes' visibility='default' id='29045536'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='to' type-id='eaa32e2f' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='from' type-id='eaa32e2f' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='sample_bytes' type-id='8f92235e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='224'>
-        <var-decl name='axes' type-id='8f92235e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='shape' type-id='c5d13f42' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='768'>
-        <var-decl name='to_strides' type-id='e9d3a943' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='1280'>
-        <var-decl name='from_strides' type-id='e9d3a943' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='1792'>
-        <var-decl name='threads' type-id='8f92235e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='1824'>
-        <var-decl name='reserved' type-id='8f92235e' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <typedef-decl name='__int64_t' type-id='95e97e5f' id='0c9942d2'/>
-    <typedef-decl name='int64_t' type-id='0c9942d2' id='9da381c4'/>
-    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='512' id='c5d13f42'>
-      <subrange length='8' type-id='f0981eec' id='56e0c0b1'/>
-    </array-type-def>
-    <qualified-type-def type-id='29045536' const='yes' id='aa084559'/>
-    <pointer-type-def type-id='aa084559' size-in-bits='64' id='1e055409'/>
-    <function-decl name='gpuimg_copy_array' mangled-name='gpuimg_copy_array' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_copy_array@@GPUIMG_0.2'>
-      <parameter type-id='1e055409' name='copy'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-  </abi-instr>
-  <abi-instr address-size='64' path='client/lib/layout.c' language='LANG_C11'>
-    <class-decl name='gpuimg_layout' size-in-bits='384' is-struct='yes' visibility='default' id='42395c63'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='type' type-id='8f92235e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='96'>
-        <var-decl name='channels' type-id='8f92235e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='width' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='height' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='row_stride' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='320'>
-        <var-decl name='frame_stride' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <qualified-type-def type-id='42395c63' const='yes' id='a5ea2dbc'/>
-    <pointer-type-def type-id='a5ea2dbc' size-in-bits='64' id='c5a5c322'/>
-    <pointer-type-def type-id='42395c63' size-in-bits='64' id='606ea993'/>
-    <function-decl name='gpuimg_layout_parse' mangled-name='gpuimg_layout_parse' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_layout_parse@@GPUIMG_0.1'>
-      <parameter type-id='80f4b756' name='text'/>
-      <parameter type-id='606ea993' name='layout'/>
-      <return type-id='95e97e5e'/>
-    </function-decl>
-    <function-decl name='gpuimg_layout_bytes' mangled-name='gpuimg_layout_bytes' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_layout_bytes@@GPUIMG_0.1'>
-      <parameter type-id='c5a5c322' name='layout'/>
-      <parameter type-id='9c313c2d' name='frames'/>
-      <return type-id='9c313c2d'/>
-    </function-decl>
-    <function-decl name='gpuimg_type_name' mangled-name='gpuimg_type_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_type_name@@GPUIMG_0.1'>
-      <parameter type-id='8f92235e' name='type'/>
-      <return type-id='80f4b756'/>
-    </function-decl>
-    <function-decl name='gpuimg_type_size' mangled-name='gpuimg_type_size' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_type_size@@GPUIMG_0.1'>
-      <parameter type-id='8f92235e' name='type'/>
-      <return type-id='b59d7dce'/>
     </function-decl>
   </abi-instr>
 </abi-corpus>

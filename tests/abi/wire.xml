@@ -1,7 +1,7 @@
 <abi-corpus version='2.1'>
   <elf-variable-symbols>
     <elf-symbol name='public_enums' size='20' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='wire' size='2496' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='wire' size='3392' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
   </elf-variable-symbols>
   <abi-instr address-size='64' path='tests/abi/wire.c' language='LANG_C11'>
     <array-type-def dimensions='1' type-id='e7f43f72' size-in-bits='1024' id='4cb10997'>
@@ -14,13 +14,23 @@
     <array-type-def dimensions='1' type-id='a84c031d' size-in-bits='192' id='6653bb13'>
       <subrange length='24' type-id='f0981eeb' id='fdd3342b'/>
     </array-type-def>
+    <array-type-def dimensions='1' type-id='a84c031d' size-in-bits='2048' id='d1617432'>
+      <subrange length='256' type-id='f0981eeb' id='36e5b9fa'/>
+    </array-type-def>
     <array-type-def dimensions='1' type-id='a84c031d' size-in-bits='512' id='59daf3ef'>
       <subrange length='64' type-id='f0981eeb' id='b10be967'/>
+    </array-type-def>
+    <type-decl name='double' size-in-bits='64' id='a0eb0f08'/>
+    <array-type-def dimensions='1' type-id='a0eb0f08' size-in-bits='2048' id='73f3deab'>
+      <subrange length='32' type-id='f0981eeb' id='ae5bde82'/>
     </array-type-def>
     <enum-decl name='feature' id='b605882e'>
       <underlying-type type-id='9cac1fee'/>
       <enumerator name='FEATURE_BADPIXELS_BAYER' value='1'/>
       <enumerator name='FEATURE_INTERLEAVED_OUTPUTS' value='2'/>
+      <enumerator name='FEATURE_VALUES' value='4'/>
+      <enumerator name='FEATURE_JOB_ORDER' value='8'/>
+      <enumerator name='FEATURE_INTERLEAVED_FRAMES' value='16'/>
     </enum-decl>
     <enum-decl name='geo_key' id='4ac4edbd'>
       <underlying-type type-id='9cac1fee'/>
@@ -125,6 +135,7 @@
       <underlying-type type-id='9cac1fee'/>
       <enumerator name='GPUIMG_ARGUMENT_IS_GIVEN' value='1'/>
       <enumerator name='GPUIMG_ARGUMENT_IS_LIST' value='2'/>
+      <enumerator name='GPUIMG_ARGUMENT_VARIES' value='4'/>
     </enum-decl>
     <enum-decl name='gpuimg_argument_kind' id='ca492fac'>
       <underlying-type type-id='9cac1fee'/>
@@ -164,6 +175,8 @@
       <enumerator name='GPUIMG_ERR_CANCELLED' value='-16'/>
       <enumerator name='GPUIMG_ERR_DEVICE' value='-17'/>
       <enumerator name='GPUIMG_ERR_FORKED' value='-18'/>
+      <enumerator name='GPUIMG_ERR_VALUE' value='-19'/>
+      <enumerator name='GPUIMG_ERR_DEPENDENCY' value='-20'/>
     </enum-decl>
     <enum-decl name='gpuimg_heights' id='451775ca'>
       <underlying-type type-id='9cac1fee'/>
@@ -181,6 +194,7 @@
     <enum-decl name='gpuimg_reference_kind' id='4d5f1046'>
       <underlying-type type-id='9cac1fee'/>
       <enumerator name='GPUIMG_REFERENCE_TABLE' value='1'/>
+      <enumerator name='GPUIMG_REFERENCE_VALUE' value='2'/>
     </enum-decl>
     <enum-decl name='gpuimg_type' id='fe215166'>
       <underlying-type type-id='9cac1fee'/>
@@ -212,6 +226,7 @@
       <enumerator name='WIRE_VERSION' value='1'/>
       <enumerator name='WIRE_REQUEST_MIN_BYTES' value='96'/>
       <enumerator name='WIRE_JOB_ISOLATE' value='1'/>
+      <enumerator name='WIRE_JOB_REPEAT_INPUT' value='2'/>
       <enumerator name='WIRE_PLACE_INPUT' value='0'/>
       <enumerator name='WIRE_PLACE_STATE_IN' value='1'/>
       <enumerator name='WIRE_PLACE_STATE_OUT' value='2'/>
@@ -245,7 +260,7 @@
         <var-decl name='value_count' type-id='8f92235e' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='96'>
-        <var-decl name='reserved' type-id='8f92235e' visibility='default'/>
+        <var-decl name='variable_count' type-id='8f92235e' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='128'>
         <var-decl name='input' type-id='14a90457' visibility='default'/>
@@ -295,7 +310,16 @@
         <var-decl name='places' type-id='573d0e85' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='2112'>
-        <var-decl name='reserved' type-id='81cc5708' visibility='default'/>
+        <var-decl name='value_rows' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='2176'>
+        <var-decl name='values_offset' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='2240'>
+        <var-decl name='after' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='2304'>
+        <var-decl name='reserved' type-id='c5bff621' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='job_place' size-in-bits='256' is-struct='yes' visibility='default' id='fd816dc0'>
@@ -343,7 +367,7 @@
         <var-decl name='branch' type-id='8f92235e' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='224'>
-        <var-decl name='reserved' type-id='8f92235e' visibility='default'/>
+        <var-decl name='varying' type-id='8f92235e' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='256'>
         <var-decl name='args' type-id='4cb10997' visibility='default'/>
@@ -394,7 +418,7 @@
         <var-decl name='heights' type-id='451775ca' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='reply' size-in-bits='10560' is-struct='yes' visibility='default' id='903f411f'>
+    <class-decl name='reply' size-in-bits='12608' is-struct='yes' visibility='default' id='903f411f'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='magic' type-id='8f92235e' visibility='default'/>
       </data-member>
@@ -415,6 +439,9 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='10496'>
         <var-decl name='features' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='10560'>
+        <var-decl name='variable_groups' type-id='c830a673' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='request' size-in-bits='832' is-struct='yes' visibility='default' id='ceee71ca'>
@@ -449,6 +476,14 @@
         <var-decl name='features' type-id='9c313c2d' visibility='default'/>
       </data-member>
     </class-decl>
+    <class-decl name='ring_annex' size-in-bits='4096' is-struct='yes' visibility='default' id='103d5e4a'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='numbers' type-id='73f3deab' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='2048'>
+        <var-decl name='reason' type-id='d1617432' visibility='default'/>
+      </data-member>
+    </class-decl>
     <class-decl name='ring_completion' size-in-bits='512' is-struct='yes' visibility='default' id='6f5c1b1a'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='status' type-id='3ff5601b' visibility='default'/>
@@ -463,7 +498,10 @@
         <var-decl name='finished' type-id='9c313c2d' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='more_reserved' type-id='81c40843' visibility='default'/>
+        <var-decl name='failed_frame' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='more_reserved' type-id='85c64d26' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='ring_header' size-in-bits='2560' is-struct='yes' visibility='default' id='81d33a01'/>
@@ -486,7 +524,18 @@
         <var-decl name='offset' type-id='9c313c2d' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='wire' size-in-bits='19968' is-struct='yes' visibility='default' id='668d5cb0'>
+    <class-decl name='variable_descriptor' size-in-bits='576' is-struct='yes' visibility='default' id='1ae1e63b'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='name' type-id='59daf3ef' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='512'>
+        <var-decl name='width' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='544'>
+        <var-decl name='reserved' type-id='8f92235e' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='wire' size-in-bits='27136' is-struct='yes' visibility='default' id='668d5cb0'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='constant' type-id='275dc1c6' visibility='default'/>
       </data-member>
@@ -511,29 +560,35 @@
       <data-member access='public' layout-offset-in-bits='1024'>
         <var-decl name='reply' type-id='903f411f' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='11584'>
+      <data-member access='public' layout-offset-in-bits='13632'>
         <var-decl name='blueprint_header' type-id='c858d790' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='12032'>
+      <data-member access='public' layout-offset-in-bits='14080'>
         <var-decl name='op' type-id='588bb696' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='13312'>
+      <data-member access='public' layout-offset-in-bits='15360'>
         <var-decl name='table' type-id='5eaa5129' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='14272'>
-        <var-decl name='geo_key' type-id='4ac4edbd' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='14304'>
-        <var-decl name='geo_method' type-id='86b3b38b' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='14336'>
-        <var-decl name='ring_header' type-id='81d33a01' visibility='default'/>
+      <data-member access='public' layout-offset-in-bits='16320'>
+        <var-decl name='variable' type-id='1ae1e63b' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='16896'>
+        <var-decl name='geo_key' type-id='4ac4edbd' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='16928'>
+        <var-decl name='geo_method' type-id='86b3b38b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='17408'>
+        <var-decl name='ring_header' type-id='81d33a01' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='19968'>
         <var-decl name='submission' type-id='4321b638' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='19456'>
+      <data-member access='public' layout-offset-in-bits='22528'>
         <var-decl name='completion' type-id='6f5c1b1a' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='23040'>
+        <var-decl name='annex' type-id='103d5e4a' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='__anonymous_struct__' size-in-bits='64' is-struct='yes' is-anonymous='yes' visibility='default' id='e7f43f72'>
@@ -554,11 +609,14 @@
     <typedef-decl name='uint32_t' type-id='62f1140c' id='8f92235e'/>
     <typedef-decl name='uint64_t' type-id='8910171f' id='9c313c2d'/>
     <typedef-decl name='uint8_t' type-id='c51d6389' id='b96825af'/>
-    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='320' id='81c40843'>
-      <subrange length='5' type-id='f0981eeb' id='53010e10'/>
+    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='2048' id='c830a673'>
+      <subrange length='32' type-id='f0981eeb' id='ae5bde82'/>
     </array-type-def>
-    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='384' id='81cc5708'>
-      <subrange length='6' type-id='f0981eeb' id='52fa524b'/>
+    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='192' id='c5bff621'>
+      <subrange length='3' type-id='f0981eeb' id='56f209d2'/>
+    </array-type-def>
+    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='256' id='85c64d26'>
+      <subrange length='4' type-id='f0981eeb' id='16fe7105'/>
     </array-type-def>
     <array-type-def dimensions='1' type-id='b96825af' size-in-bits='128' id='fa9986a5'>
       <subrange length='16' type-id='f0981eeb' id='848d0938'/>

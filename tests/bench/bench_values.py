@@ -18,6 +18,7 @@ from warps import CENTRE, assert_same_picture, waves
 NEW_ANGLE_TARGET, CVCUDA_TARGET, LINK_TARGET = 1.15, 1.5, 0.9
 ROUNDS, SECONDS = 3, 0.1
 ANGLES = (2, 30)  # a small correction, and a large turn
+BOXES, BOX_SIDE = 64, 224
 
 
 def angles_near(angle):
@@ -116,6 +117,34 @@ def from_shared_memory(bench, form):
     bench.report(measure, *rates, "frames/s", at_least=LINK_TARGET)
 
 
+def boxes_of_one_frame(bench):
+    """A detector's boxes, each of its own size, as the inputs of a network."""
+    rng, frame = np.random.default_rng(0), waves("uint8", 3, 1)
+    sizes = rng.uniform(50, 600, (BOXES, 2))
+    rows = np.zeros((BOXES, 2, 3))
+    rows[:, [0, 1], [0, 1]] = sizes / BOX_SIDE
+    rows[:, :, 2] = rng.random((BOXES, 2)) * ([WIDTH, HEIGHT] - sizes)
+    chain = f"affine $m inverse=1 size={BOX_SIDE}x{BOX_SIDE}"
+    with bench.clients(1) as (client,):
+        plan = client.plan(chain, gpuimg.Layout.of(frame))
+        source, target = client.buffer(frame.nbytes), client.buffer(plan.outputs[0].nbytes(BOXES))
+        source.bytes[:] = frame.ravel()
+        job = plan.job(source, target, values={"m": rows})
+        ours, down = median_seconds(lambda: client.run(job)), target.bytes.size
+    copies = bench.link_seconds(frame.nbytes, 0) + bench.link_seconds(0, down)
+    measure = f"{BOXES} boxes of one frame, against its upload and then their download"
+    bench.report(measure, 1e6 * ours, 1e6 * copies, "us")
+
+
+def sinograms(bench):
+    projections, height, width = 900, 64, 2048
+    stack = noise(projections, width, height, "u2")
+    layout = gpuimg.Layout(width, projections, "u16", stack.strides[0], stack.strides[1])
+    served = bench.served("flip h", stack, clients=1, depth=2, layout=layout, count=height)
+    rates = (height / s for s in (served.job_seconds, bench.link_seconds(served.up, served.down)))
+    bench.report("sinograms of a stack of projections, against two-way copies", *rates, "frames/s")
+
+
 def run(bench):
     for angle in ANGLES:
         for language, measure in ("Python", new_angle_from_python), ("C", new_angle_from_c):
@@ -124,4 +153,6 @@ def run(bench):
                 bench.report(name, *measure(bench, angle), "us", at_most=NEW_ANGLE_TARGET)
     for form in FORMS:
         from_shared_memory(bench, form)
-    on_the_device(bench)
+    for measure in boxes_of_one_frame, sinograms, on_the_device:
+        with bench.attempt(measure.__name__):
+            measure(bench)

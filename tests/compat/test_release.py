@@ -184,6 +184,25 @@ def test_interleaved_outputs_are_refused_by_name_and_cost_only_their_job():
         assert np.array_equal(plan.run(frames)[1], frames[..., 1])
 
 
+def test_values_order_and_interleaved_frames_are_refused_by_name():
+    plain, woven = gpuimg.Layout(4, 4, "u8"), gpuimg.Layout(4, 4, "u8", 8, 4)
+    with daemon_of("old") as daemon, daemon.connect(reconnect_ms=120_000) as client:
+        plan, source, target = client.plan("flip h", plain), client.buffer(32), client.buffer(32)
+        client.run(plan.job(source, target, tag=1))
+        attempts = [
+            ("values", lambda: client.plan("crop $x 0 2 2", plain)),
+            ("order between jobs", lambda: client.run(plan.job(source, target, after=1))),
+            ("interleaved frames", lambda: client.plan("copy", woven)),
+            ("interleaved frames", lambda: client.run(plan.job(source, (target, 0, 8, 4)))),
+        ]
+        for feature, attempt in attempts:
+            with pytest.raises(gpuimg.Error, match=f'lacks the feature "{feature}"'):
+                attempt()
+        switch(daemon, "new")
+        for _, attempt in attempts:
+            attempt()
+
+
 @pytest.mark.parametrize("daemon", VERSIONS)
 def test_a_released_c_program_runs_with_this_library(daemons, tmp_path, daemon):
     libraries = path_of("new", "lib")

@@ -50,6 +50,7 @@ def test_the_shell_examples(build, backend, tmp_path, rng):
 def test_the_python_example(daemon, tmp_path):
     checks = """
 assert np.array_equal(turned, np.rot90(frame, -1))
+assert three.shape == (3, 1200, 2336) and np.array_equal(three[0], frame)
 assert np.array_equal(preview, np.rint(np.rint(frame.reshape(150, 8, 292, 8).mean((1, 3))) * 0.0039).clip(0, 255))
 """  # noqa: E501
     run_script(daemon, tmp_path, blocks("python")[0] + checks)

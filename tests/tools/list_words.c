@@ -14,12 +14,13 @@ static void print_param(const struct op_spec *spec, unsigned index)
     const struct param_spec *param = &spec->params[index];
     printf("%s %u %s: %s%s", spec->name, index, param->name, kinds[param->kind],
            param->positional ? ", positional" : "");
-    printf("%s", param->may_vary ? ", may vary" : "");
     if (param->required)
         printf(", required");
     else if (!param->no_fallback)
         printf(", default %g", param->fallback);
     printf("\n");
+    if (param->may_vary)
+        printf("%s %u %s: may vary\n", spec->name, index, param->name);
 
     size_t length;
     const char *word;
