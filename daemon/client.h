@@ -31,8 +31,7 @@ struct client {
     struct ring ring;
     void *owner; /* for whoever attached it */
 
-    /* The file of client/lib/values.h, which comes with its first plan that has variables; or -1.
-     */
+    /* Holds its jobs' longer lists of values. It comes with a plan, and is -1 until then. */
     atomic_int values_file;
 
     atomic_bool closing; /* the control side wants it back */

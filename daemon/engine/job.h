@@ -21,10 +21,10 @@ struct job {
     struct plan *plan; /* NULL if the job was refused, and once it is done */
     int64_t frames, prior_frames;
     uint64_t submitted, deadline;
-    bool repeats_input;     /* its input is one frame, which stands for all */
     int64_t value_rows;     /* 0, 1 or `frames` */
     uint64_t values_offset; /* in the client's values file, unless they fit the job's annex */
     uint64_t after;         /* how many jobs back the one lies that it waited for, or 0 */
+    bool repeats_input;     /* its input is one frame, which stands for all */
     bool suspect;           /* it was on the device when a daemon failed */
     struct port_memory ports[MAX_PORTS];
     struct handle *plan_handle, *buffer_handles[MAX_PORTS]; /* which count it as a user */

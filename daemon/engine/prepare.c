@@ -43,8 +43,7 @@ static bool check_fit(const struct slot *slot)
     struct error error;
     error_format(&error, GPUIMG_ERR_VALUE,
                  "with these values a tile of the frame takes %s of slot_size, but that is %s; "
-                 "raise slot_size in "
-                 "gpuimgd.conf, or write the numbers in the chain",
+                 "raise slot_size in gpuimgd.conf, or write the numbers in the chain",
                  size_text(slot->placement.bytes / SLOT_AREAS + 1).text,
                  size_text(plan->slot_bytes / SLOT_AREAS).text);
     job_refuse_values(slot->job, slot->decision.part.first_frame, error.message);

@@ -1,5 +1,4 @@
-/* Gets a part ready in the slot that it has taken, before anything is queued. Engine thread only.
- */
+/* Gets a part ready in its slot, before anything is queued. Engine thread only. */
 #ifndef DAEMON_ENGINE_PREPARE_H
 #define DAEMON_ENGINE_PREPARE_H
 

@@ -6,8 +6,7 @@
 
 #include "proto/divisor.h"
 
-/* Each frame may need a launch for each stage that varies, and the engine does nothing meanwhile.
- */
+/* A stage that varies may take a launch for each frame, and the engine does nothing meanwhile. */
 #define MAX_PART_LAUNCHES 256
 
 static int64_t group_before(const struct graph *graph, const struct node *node)
@@ -63,11 +62,11 @@ int bound_measure(struct plan *plan, struct error *error)
 static void bind_node(const struct plan *plan, const struct node *node, const double *rows,
                       int64_t *end, struct bound *bound, struct error *error)
 {
-    const int64_t group = group_before(&plan->graph, node);
+    const int64_t group = group_before(&plan->graph, node), step = group ? group : *end;
     const size_t size = node->stage.params_size;
     bool all_alike = true;
     bound->count = 0;
-    for (int64_t row = 0; row < *end; row += group ? group : INT32_MAX) {
+    for (int64_t row = 0; row < *end; row += step) {
         uint8_t *params = memcpy(bound->params + bound->count++ * size, node->stage.params, size);
         if (bindings_apply(&plan->bindings, node->stage.params,
                            rows + row * plan->bindings.row_width, params, error))

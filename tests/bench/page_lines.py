@@ -58,7 +58,7 @@ CEILINGS = [
          True),
     Line("Shared memory to device memory", "uploads alone", "rotate", "into device memory"),
     Line("The chains of [Recipes](recipes.md)", "two-way copies", "recipes", ""),
-    Line("A matrix for each frame, in shared memory", "two-way copies", "values", "matrix.*two-way"),
+    Line("A matrix for each frame, in shared memory", "two-way copies", "values", "in shared"),
     Line("Interleaved frames: sinograms of 2048x900", "two-way copies", "values", "sinograms"),
     Line("64 boxes of 224x224 from one `u8x3` frame", "one copy each way", "values", "boxes"),
     Line("A new angle for each frame, from Python and C", "a fixed angle", "values", "new angle"),

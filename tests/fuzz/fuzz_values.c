@@ -1,5 +1,4 @@
-/* Fuzzes the numbers that jobs bring, in whole frames and in tiles, and rewrites them as they run.
- */
+/* Fuzzes a job's values, in whole frames and in tiles, and rewrites them meanwhile. */
 #include "tests/fuzz/recipe.h"
 #include "tests/fuzz/rig.h"
 

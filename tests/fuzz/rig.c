@@ -231,17 +231,17 @@ void rig_fill(uint8_t *data, size_t bytes, uint32_t type, uint64_t seed)
     }
 }
 
-void rig_run_plan(uint32_t id, const struct plan *made, uint64_t seed)
+void rig_run_plan(uint32_t id, const struct plan *whole, uint64_t seed)
 {
-    const struct plan_summary *plan = &made->summary;
+    const struct plan_summary *plan = &whole->summary;
     struct job_entry job = {.plan = id, .frames = plan->frame_multiple * (1 + (seed >> 8) % 3)};
-    if (made->bindings.variable_count)
+    if (whole->bindings.variable_count)
         job.value_rows = seed >> 12 & 1 ? job.frames : 1;
     if (job.value_rows > 1 && seed >> 13 & 1)
         job.flags = JOB_REPEAT_INPUT;
     struct error error;
     if (layout_check_frames(&plan->input, job.frames, &error) ||
-        job.value_rows * made->bindings.row_width > MOST_NUMBERS)
+        job.value_rows * whole->bindings.row_width > MOST_NUMBERS)
         return;
     uint64_t sizes[PLACE_COUNT] = {[PLACE_INPUT] =
                                        layout_span(&plan->input, job.flags ? 1 : job.frames),

@@ -27,7 +27,7 @@ int rig_run(const struct job_entry *entry, uint64_t choices);
 void rig_set_values(const double *numbers, size_t count);
 
 /* Runs a job of a few frames on the plan with that id, if it is small. `seed` makes all choices. */
-void rig_run_plan(uint32_t id, const struct plan *plan, uint64_t seed);
+void rig_run_plan(uint32_t id, const struct plan *whole, uint64_t seed);
 
 /* Makes a plan and, if it is accepted and small, runs it on frames of junk. */
 void rig_try(const void *blueprint, size_t size);

@@ -32,7 +32,7 @@ class Dice:
         return f"@{name}"
 
     def numbers(self, draw, whole=False):
-        """What `draw` gives; or $names for all or some of it, with one draw or one for each frame."""
+        """What `draw` gives, or $names for it, with one draw for all frames or one for each."""
         if not self.varying:
             return words(draw())
         rows = np.array([draw() for _ in range(self.pick(1, self.count, self.count))], float)

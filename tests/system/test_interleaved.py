@@ -95,7 +95,7 @@ def test_planes_from_c_in_tiles(tiny_daemon, rng):
 
 
 def between_rows(dense, count, spare):
-    """The layout of an array whose second axis counts the frames, with `spare` samples after rows."""
+    """For an array whose second axis counts the frames, with `spare` samples after each row."""
     frame = (dense.width * dense.channels + spare) * dense.dtype.itemsize
     return gpuimg.Layout(dense.width, dense.height, dense.format, count * frame, frame)
 

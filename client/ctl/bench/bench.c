@@ -246,8 +246,7 @@ static void read_options(int argc, char **argv, struct command *command)
     start_sweeps(command);
 }
 
-/* Finds what every client would find, so that a refusal comes once. Settles `frames`, and binds the
- * values. */
+/* Finds what every client would, so that a refusal comes once. Settles `frames` and `values`. */
 static int try_plan(struct bench *bench, gpuimg_client *client, struct problem *problem)
 {
     gpuimg_plan *plan;
