@@ -7,7 +7,7 @@ import functools
 import math
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -18,6 +18,7 @@ from gpuimg._connection import Endpoint
 from gpuimg._device import DeviceArray, allocate, as_frames
 from gpuimg._native import c_text
 from gpuimg._plan import Plan
+from gpuimg._private import PrivateDaemon
 from gpuimg._program import Program
 from gpuimg._shared import segment_of
 from gpuimg._waiting import in_thread
@@ -56,6 +57,18 @@ def address_options(socket: str | os.PathLike[str] | None, name: str | None) -> 
     return {"socket": None if socket is None else c_text(socket), "name": c_text(name)}
 
 
+def _start_private(options: dict[str, Any], settings: Mapping[str, object]) -> Endpoint:
+    daemon = PrivateDaemon()
+    # Nothing restarts this daemon, so there is no use in waiting for it to return.
+    endpoint = Endpoint({**options, "socket": c_text(daemon.socket), "reconnect_ms": -1}, daemon)
+    try:
+        daemon.start(settings, endpoint.connection)
+    except BaseException:
+        daemon.stop()
+        raise
+    return endpoint
+
+
 class Client:
     """
     A connection to gpuimgd, at `socket`, else $GPUIMG_SOCKET, else the standard path.
@@ -63,6 +76,9 @@ class Client:
     `name` is shown to operators. At most `depth` jobs are unfinished at a time. If the daemon dies,
     they wait `reconnect` seconds for the next one. `timeout` bounds each answer to a request such
     as making a plan. Any thread can use a client, and so can a forked child or an unpickled copy.
+
+    A `private` client starts a daemon of its own, with the configuration keys in `settings`. That
+    daemon goes when the client is closed, or however this process ends.
     """
 
     def __init__(
@@ -74,17 +90,23 @@ class Client:
         depth: int = 64,
         reconnect: float = 10,
         timeout: float = 30,
+        private: bool = False,
+        settings: Mapping[str, object] | None = None,
     ) -> None:
         if priority not in PRIORITIES:
             raise ValueError(f"priority is {priority!r}; use one of {', '.join(PRIORITIES)}")
         if depth < 1 or not timeout > 0:
             raise ValueError(f"depth is {depth} and timeout is {timeout}; both must be positive")
+        if private and socket is not None:
+            raise ValueError("a private daemon has a socket of its own; leave out socket")
+        if settings and not private:
+            raise ValueError("settings configure a private daemon; add private=True")
         options = address_options(socket, name)
         options["priority"] = PRIORITIES[priority]
         options["depth"] = min(depth, INT32_MAX)
         options["reconnect_ms"] = _milliseconds("reconnect", reconnect)
         options["timeout_ms"] = _milliseconds("timeout", timeout)
-        self.__setstate__(Endpoint(options))
+        self.__setstate__(_start_private(options, settings or {}) if private else Endpoint(options))
         self._endpoint.connection()
 
     def __getstate__(self) -> Endpoint:

@@ -27,6 +27,7 @@ from gpuimg import _native
 from gpuimg._flight import Flight, JobGroup
 from gpuimg._lifetime import WeakTable
 from gpuimg._native import Error, Handle, check, library
+from gpuimg._private import PrivateDaemon
 from gpuimg._shared import Segment
 from gpuimg._staging import Area, StagingBuffer, StagingPool
 from gpuimg._waiting import (
@@ -47,8 +48,9 @@ _connections: WeakTable[Connection, None] = WeakTable()
 
 
 class Connection:
-    def __init__(self, options: _native.Options) -> None:
+    def __init__(self, options: _native.Options, daemon: PrivateDaemon | None) -> None:
         lib = library()
+        self._daemon = daemon  # which must run for as long as a job can be waited for
         release = lib.gpuimg_client_release
         self._client: Handle | None = interruptibly(
             lambda: Handle(lib.gpuimg_connect, options, destroy=release)
@@ -316,8 +318,8 @@ class Connection:
 class Endpoint:
     """A client's settings and its present connection, which is made anew after a fork or a loss."""
 
-    def __init__(self, options: dict[str, Any]) -> None:
-        self.options = options
+    def __init__(self, options: dict[str, Any], daemon: PrivateDaemon | None = None) -> None:
+        self.options, self._daemon = options, daemon
         self._connection: Connection | None = None
         self._closed = False
 
@@ -329,7 +331,7 @@ class Endpoint:
         while not self._closed:
             if connection is not None and connection.usable:
                 return connection
-            made = Connection(_native.Options(**self.options))
+            made = Connection(_native.Options(**self.options), self._daemon)
             if self._connection is connection and not self._closed:  # else another thread won
                 self._connection = made
             connection = self._connection
@@ -340,6 +342,8 @@ class Endpoint:
         connection, self._connection = self._connection, None
         if connection:
             connection.close("the client was closed before the job finished", "CANCELLED", patience)
+        if self._daemon:
+            self._daemon.stop()
 
 
 def _close_inherited() -> None:
