@@ -39,6 +39,32 @@ def turned(frames):
     return np.rot90(frames, -1, (-2, -1))
 
 
+def cropped(frames, xs):
+    """`crop $x 1 5 3`, with the frames and the xs broadcast against each other."""
+    counts = np.broadcast_shapes(frames.shape[:-2], np.shape(xs))
+    frames, xs = np.broadcast_to(frames, counts + frames.shape[-2:]), np.broadcast_to(xs, counts)
+    boxes = [frames[at][1:4, xs[at] : xs[at] + 5] for at in np.ndindex(counts)]
+    return np.reshape(boxes, (*counts, 3, 5))
+
+
+def shared_copy(array):
+    copy = gpuimg.shared_array(array.shape, array.dtype)
+    copy[...] = array
+    return copy
+
+
+def submitted_calls(monkeypatch):
+    """A list that gets the arrays of each job that goes to the library from now on."""
+    calls, submit = [], gpuimg._program.Program.submit
+
+    def record(program, connection, group, call, *more):
+        calls.append(call)
+        return submit(program, connection, group, call, *more)
+
+    monkeypatch.setattr(gpuimg._program.Program, "submit", record)
+    return calls
+
+
 @contextlib.contextmanager
 def fails_as(name, words=None):
     with pytest.raises(gpuimg.Error, match=words) as caught:

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import gpuimg
 import python_tools
-from python_tools import fails_as, noise, script, turned
+from python_tools import cropped, fails_as, noise, script, turned
 
 dask = pytest.importorskip("dask")
 da = pytest.importorskip("dask.array")
@@ -95,6 +95,79 @@ def test_single_images_colour_and_packed_frames(rng):
     assert_same_as_one_call(
         "{ flip h ; project mean }", noise(rng, (9, 12)), (2, -1), layout=layout
     )
+
+
+def test_each_chunk_gets_its_rows(rng):
+    frames, xs = noise(rng, (23, 12, 10), "u2"), rng.integers(0, 6, 23)
+    chain = "crop $x $y 5 3 ! { copy ; project sum ! convert f64 scale=$gain }"
+    values = {"x": xs.copy(), "y": 1, "gain": 2}
+    boxes, total = apply(chain, da.from_array(frames, UNEVEN), values=values)
+    values["x"][...] = 0
+    assert_array_equal(boxes.compute(), cropped(frames, xs), strict=True)
+    assert_array_equal(total.compute(), 2 * cropped(frames, xs).sum(0))
+    matrices = rng.normal(size=(23, 2, 3))
+    for rows in (matrices, matrices[0]):
+        assert_same_as_one_call("affine $m", frames, UNEVEN, values={"m": rows})
+    assert_same_as_one_call("affine $m ! project max", frames[0], 4, values={"m": matrices[0]})
+
+
+def test_an_error_gives_the_frames_number_in_the_whole_array(rng):
+    frames, xs = noise(rng, (24, 12, 10)), np.zeros(24)
+    xs[17] = 6
+    for shape, chunks, axes in [((24,), (5,), "nhw"), ((4, 6), (3, 4), "nnhw")]:
+        lazy = da.from_array(frames.reshape(*shape, 12, 10), (*chunks, -1, -1))
+        with fails_as("VALUE", "^frame 17: ") as failure:
+            apply("crop $x 1 5 3", lazy, values={"x": xs.reshape(shape)}, axes=axes).compute()
+        assert failure.value.frame == 17
+    with pytest.raises(ValueError, match="5 rows for 24 frames"):
+        apply("crop $x 1 5 3", frames, values={"x": xs[:5]})
+
+
+@pytest.mark.parametrize("shape", [(12, 10), (1, 12, 10)])
+@pytest.mark.parametrize("count", [1, 7])
+def test_one_frame_with_many_rows_is_cut_by_rows(rng, shape, count):
+    frame, xs = noise(rng, shape), rng.integers(0, 6, count)
+    with dask.config.set({"array.chunk-size": "45B"}):
+        boxes, mean = apply("crop $x 1 5 3 ! { copy ; project mean }", frame, values={"x": xs})
+    assert boxes.chunks[0] == ((3, 3, 1) if count > 1 else (1,))
+    assert_array_equal(boxes.compute(), cropped(frame, xs), strict=True)
+    assert_allclose(mean.compute(), cropped(frame, xs).mean(0), rtol=1e-6)
+
+
+@pytest.mark.parametrize("chunks", [(2, -1, -1), (-1, 2, -1), 3])
+def test_projections_are_read_as_sinograms(rng, chunks):
+    projections = noise(rng, (9, 7, 6))
+    lazy = apply("{ flip v ; project max }", da.from_array(projections, chunks), axes="hnw")
+    assert_array_equal(lazy[0].compute(), projections[::-1].swapaxes(0, 1), strict=True)
+    assert_array_equal(lazy[1].compute(), projections.max(1), strict=True)
+
+
+@pytest.mark.parametrize("chunks", [(1, 1, -1, -1), (2, 3, -1, -1), (-1, -1, 4, 4)])
+def test_several_frame_axes(rng, chunks):
+    volumes, xs, gains = noise(rng, (3, 5, 6, 12)), rng.integers(0, 8, (3, 5)), np.array([1, 2, 4])
+    chain = (
+        "crop $x 1 5 3 ! { copy ; project mean ; project max ! project sum ! convert f64 scale=$g }"
+    )
+    lazy = apply(chain, da.from_array(volumes, chunks), axes="nnhw", values={"x": xs, "g": gains})
+    boxes, mean, brightest = dask.compute(*lazy)
+    assert [each.shape for each in lazy] == [(3, 5, 3, 5), (3, 3, 5), (3, 3, 5)]
+    assert_array_equal(boxes, cropped(volumes, xs), strict=True)
+    assert_allclose(mean, boxes.mean(1), rtol=1e-6)
+    assert_array_equal(brightest, boxes.max(1) * gains[:, None, None])
+    assert_same_as_one_call("{ flip h ; project sum }", volumes, chunks, axes="nhnw")
+    iq = noise(rng, (3, 8, 5, 6, 2), "f4").view("c8")[..., 0]
+    assert_same_as_one_call("doppler prf=5e3 fc=5e6 c=1540", iq, chunks, axes="nnhw")
+
+
+def test_rows_of_bytes_and_a_tables_axes(rng):
+    frames, darks = noise(rng, (9, 6, 3), "u2"), noise(rng, (4, 6, 3))
+    lazy = apply(
+        "flatfield dark=@d",
+        da.from_array(frames.reshape(9, -1).view("u1"), (2, -1)),
+        layout=gpuimg.Layout(3, 6, "u16"),
+        tables={"d": (darks, "nhw")},
+    )
+    assert_array_equal(lazy.compute(), frames - darks.mean(0))
 
 
 def test_points_are_cut_by_rows(rng):

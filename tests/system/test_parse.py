@@ -56,6 +56,22 @@ def test_tables_can_be_renamed_by_their_places_whatever_the_characters():
     assert text == 'flatfield flat=@t0 dark=@t1 ! lut table=@t2 ! proj "@no"'
 
 
+def test_values_are_references_with_a_width():
+    text = 'crop $x 2 3 4 ! proj "é $no" ! affine $m ! lut table=@x ! affine 1 0 $x 0 1 0'
+    chain = gpuimg.parse(text)
+    x, m, table, again = chain.references
+    assert [(r.kind, r.name, r.width, text[slice(*r.span)]) for r in chain.references] == [
+        ("value", "x", 1, "$x"),
+        ("value", "m", 6, "$m"),
+        ("table", "x", 0, "@x"),
+        ("value", "x", 1, "$x"),
+    ]
+    crop, _, matrix, lut, shift = (op.arguments for op in chain.operations)
+    assert crop == {"x": x, "y": 2, "w": 3, "h": 4} and lut == {"table": table}
+    assert [matrix[entry] for entry in "abcdef"] == [m] * 6
+    assert [shift[entry] for entry in "abcdef"] == [1, 0, again, 0, 1, 0]
+
+
 def test_bad_text():
     with pytest.raises(gpuimg.Error, match='did you mean "rotate"') as failure:
         gpuimg.parse("rotat 90")

@@ -18,6 +18,8 @@ CALLS = {
     "run": lambda client, plan, frame, out: plan.run(frame, out=out),
     "submit": lambda client, plan, frame, out: plan.submit(frame).result(),
     "map": lambda client, plan, frame, out: list(plan.map([frame] * 3, depth=2)),
+    "after": lambda client, plan, frame, out: plan.submit(frame, after=plan.submit(frame)).result(),
+    "timeout": lambda client, plan, frame, out: plan.submit(frame, timeout=LONG_S).result(),
     "new plan": lambda client, plan, frame, out: client.plan("rotate 90", frame).run(frame),
 }
 

@@ -6,28 +6,33 @@ import itertools
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 from gpuimg import _native
 from gpuimg._native import Handle, c_text, library
 
-_REFERENCE_KINDS = {_native.REFERENCE_TABLE: "table"}
+_REFERENCE_KINDS = {_native.REFERENCE_TABLE: "table", _native.REFERENCE_VALUE: "value"}
 
 
 @dataclass(frozen=True)
 class Reference:
     """One place where a chain names data that the program must supply."""
 
-    kind: str  # "table" for @name
+    kind: str  # "table" for @name, "value" for $name
     name: str
     span: tuple[int, int]  # the start and end of what to replace, to name something else
+    width: int = 0  # of a value: the numbers in one row
+
+
+_ByPlace: TypeAlias = dict[int, Reference]  # by the first byte in the text
 
 
 @dataclass(frozen=True)
 class Operation:
     """
     `arguments` has numbers, strings for choices and text, tuples for lists and sizes, and a
-    `Reference` for a table. One that was not given has its default, or None if that is not fixed.
+    `Reference` for a table or a value. Each entry of a matrix such as $m has the same one. An
+    argument that was not given has its default, or None if that is not fixed.
     """
 
     name: str
@@ -59,15 +64,16 @@ def parse(chain: str) -> Chain:
     """Reads a chain without a daemon. Raises `Error` if the text is not valid."""
     lib, encoded = library(), c_text(chain)
     handle = Handle(lib.gpuimg_chain_parse, encoded, destroy=lib.gpuimg_chain_destroy)
-    operations = tuple(
-        _operation(encoded, each) for each in _listed(lib.gpuimg_chain_operation, handle)
-    )
-    references = tuple(
-        Reference(_REFERENCE_KINDS[each.kind], os.fsdecode(each.name), _span(encoded, each.span))
+    references = {
+        each.span.start: _reference(encoded, each)
         for each in _listed(lib.gpuimg_chain_reference, handle)
         if each.kind in _REFERENCE_KINDS
+    }
+    operations = tuple(
+        _operation(encoded, each, references)
+        for each in _listed(lib.gpuimg_chain_operation, handle)
     )
-    return Chain(chain, lib.gpuimg_chain_outputs(handle), operations, references)
+    return Chain(chain, lib.gpuimg_chain_outputs(handle), operations, tuple(references.values()))
 
 
 def _listed(at: Any, owner: Any) -> Iterator[Any]:
@@ -82,9 +88,14 @@ def _span(encoded: bytes, span: _native.Span) -> tuple[int, int]:
     return len(os.fsdecode(encoded[: span.start])), len(os.fsdecode(encoded[:end]))
 
 
-def _operation(encoded: bytes, native: _native.Operation) -> Operation:
+def _reference(encoded: bytes, native: _native.Reference) -> Reference:
+    kind, name = _REFERENCE_KINDS[native.kind], os.fsdecode(native.name)
+    return Reference(kind, name, _span(encoded, native.span), native.width)
+
+
+def _operation(encoded: bytes, native: _native.Operation, references: _ByPlace) -> Operation:
     arguments = {
-        each.name.decode(): _value(encoded, each)
+        each.name.decode(): references.get(each.span.start) or _constant(each)
         for each in _listed(library().gpuimg_operation_argument_at, native)
     }
     text = os.fsdecode(encoded[native.span.start :][: native.span.length])
@@ -92,12 +103,10 @@ def _operation(encoded: bytes, native: _native.Operation) -> Operation:
     return Operation(native.name.decode(), native.branch, arguments, text, span)
 
 
-def _value(encoded: bytes, argument: _native.Argument) -> Any:
+def _constant(argument: _native.Argument) -> Any:
     is_list = argument.flags & _native.ARGUMENT_IS_LIST
     if argument.text is not None:
         text = os.fsdecode(argument.text)
-        if argument.kind == _native.ARGUMENT_TABLE:
-            return Reference("table", text, _span(encoded, argument.span))
         return tuple(text.split(",")) if is_list else text
     if not argument.count:
         return None

@@ -13,14 +13,16 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from gpuimg._arrays import Array, Axes, Form, Out, Result, Tables, as_array
+from gpuimg._arrays import Array, Axes, Out, Result, Tables, as_array
 from gpuimg._connection import Endpoint
 from gpuimg._device import DeviceArray, allocate, as_frames
+from gpuimg._form import Form
 from gpuimg._native import c_text
 from gpuimg._plan import Plan
 from gpuimg._private import PrivateDaemon
 from gpuimg._program import Program
 from gpuimg._shared import segment_of
+from gpuimg._values import Values
 from gpuimg._waiting import in_thread
 from gpuimg.layout import Layout
 
@@ -165,6 +167,7 @@ class Client:
         chain: str,
         frames: ArrayLike,
         *,
+        values: Values | None = None,
         tables: Tables | None = None,
         axes: Axes | None = None,
         layout: Layout | None = None,
@@ -172,13 +175,15 @@ class Client:
     ) -> Result:
         """As `gpuimg.run`, on this client."""
         array = as_frames(frames)
-        return self._plan_for(chain, form_of(layout or array, axes), tables).run(array, out=out)
+        plan = self._plan_for(chain, form_of(layout or array, axes), tables)
+        return plan.run(array, values=values, out=out)
 
     async def run_async(
         self,
         chain: str,
         frames: ArrayLike,
         *,
+        values: Values | None = None,
         tables: Tables | None = None,
         axes: Axes | None = None,
         layout: Layout | None = None,
@@ -187,7 +192,7 @@ class Client:
         """`run` for asyncio."""
         array = as_frames(frames)
         plan = await in_thread(self._plan_for, chain, form_of(layout or array, axes), tables)
-        return await plan.run_async(array, out=out)
+        return await plan.run_async(array, values=values, out=out)
 
     def _plan_for(self, chain: str, form: Form, tables: Tables | None) -> Plan:
         # The caller may change a table between calls, so a plan that has one is never reused.
@@ -218,6 +223,7 @@ def run(
     chain: str,
     frames: ArrayLike,
     *,
+    values: Values | None = None,
     tables: Tables | None = None,
     axes: Axes | None = None,
     layout: Layout | None = None,
@@ -225,18 +231,25 @@ def run(
 ) -> Result:
     """
     Runs a chain such as "rotate 90" on a frame or a stack of frames. Returns an array, or a tuple
-    with one for each branch. `tables` has the array for each @name.
+    with one for each branch. `tables` has the array for each @name, or a pair (array, axes).
+
+    `values` has the numbers for each $name: one row, or a row for each frame. One frame with N rows
+    gives a stack of N.
 
     A 3-D array is height x width x channels if its last axis is at most 4, and otherwise a stack;
-    `axes` overrides that. With a packed `layout` such as Mono12p, each frame is a row of bytes.
+    `axes` overrides that, and may be "hnw" or start with several n's. With a `layout`, a frame may
+    be any bytes-like object, and a stack a 2-D array with a frame's bytes in each row.
     """
-    return default_client().run(chain, frames, tables=tables, axes=axes, layout=layout, out=out)
+    return default_client().run(
+        chain, frames, values=values, tables=tables, axes=axes, layout=layout, out=out
+    )
 
 
 async def run_async(
     chain: str,
     frames: ArrayLike,
     *,
+    values: Values | None = None,
     tables: Tables | None = None,
     axes: Axes | None = None,
     layout: Layout | None = None,
@@ -244,4 +257,6 @@ async def run_async(
 ) -> Result:
     """`run` for asyncio."""
     client = await in_thread(default_client)
-    return await client.run_async(chain, frames, tables=tables, axes=axes, layout=layout, out=out)
+    return await client.run_async(
+        chain, frames, values=values, tables=tables, axes=axes, layout=layout, out=out
+    )

@@ -11,7 +11,6 @@ wherever a handler in this package must run, its loop is in a function of its ow
 
 from __future__ import annotations
 
-import _thread
 import contextlib
 import ctypes
 import itertools
@@ -20,8 +19,9 @@ import math
 import os
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gpuimg import _native
 from gpuimg._flight import Flight, JobGroup
@@ -35,14 +35,23 @@ from gpuimg._waiting import (
     Alarm,
     BackgroundCall,
     T,
+    Worker,
     can_be_interrupted,
+    check_may_wait,
     check_wanted,
     interruptibly,
+    may_wait,
 )
+from gpuimg.layout import Layout
+
+if TYPE_CHECKING:
+    from gpuimg._launch import Launch
 
 # While a cancelled job runs on, the daemon is asked this often whether it is still there.
 PROBE_INTERVAL_S = 0.1
 MOST_SILENCE_S = 1.0
+# While every unfinished job is still in the backlog, the library has nothing to sleep on.
+BACKLOG_POLL_S = 0.0005
 
 _connections: WeakTable[Connection, None] = WeakTable()
 
@@ -57,20 +66,23 @@ class Connection:
         )
         self.usable = True  # for new jobs
         self._ended: tuple[str, str] | None = None  # why not even old ones will finish
-        self._depth: int = options.depth
+        self.depth: int = options.depth
         self._timeout: float = options.timeout_ms / 1000
         self.plans: WeakTable[object, dict[tuple[int, int], Handle]] = WeakTable()
         self._buffers: WeakTable[Segment, Handle] = WeakTable()
-        self._staging = StagingPool(self._depth)
+        self._staging = StagingPool(self.depth)
         self._requests: set[BackgroundCall[Any]] = set()  # that may not have finished
         self._tags = itertools.count(1)
         self._flights: dict[int, Flight] = {}
+        self.backlog: deque[Launch] = deque()  # jobs that the library does not have yet
+        self._launcher = Worker()  # which serves that
+        self._interleaves: bool | None = None  # whether the daemon takes interleaved frames
 
         self._collecting = threading.RLock()  # held by the one thread that collects completions
         self._completion = _native.Completion()  # that thread's
         self._sleepers: set[Alarm] = set()  # the others, which it wakes after each turn
-        self._watched: dict[Callable[[], object], Flight] = {}
-        self._watching = threading.Lock()  # held by the thread that serves `_watched`
+        self._watched: dict[Callable[[], object], Callable[[], bool]] = {}
+        self._watcher = Worker()  # which serves that
         _connections.setdefault(self, None)
 
     @property
@@ -90,7 +102,7 @@ class Connection:
             return
         for flight in flights.copy().values():
             lib.gpuimg_cancel(client, flight.tag)
-            flight.held, flight.staging, flight.copies = [], None, []
+            flight.let_go()
         self._staging.clear()
         self.plans.clear()
         # Device arrays count against the quota, so the last of them ends the connection instead.
@@ -107,12 +119,15 @@ class Connection:
                 return
 
     def _note(self, error: Error) -> Error:
+        if error.name == "REFUSED":  # an older daemon may have taken over
+            self._interleaves = None
         if error.name != "DISCONNECTED":
             return error
         self.usable = False
         return Error(*self._ended) if self._ended else error
 
     def request(self, call: Callable[[], T], may_retry: bool = True) -> T:
+        check_may_wait()
         earlier = [each for each in self._requests.copy() if not each.finished]
         try:
             if not can_be_interrupted():
@@ -156,6 +171,21 @@ class Connection:
         )
         return self.keep_buffer(segment, buffer)
 
+    def takes_interleaved_frames(self) -> bool:
+        """A daemon of the first release does not, and refuses a plan for them."""
+        answer = self._interleaves
+        if answer is None:
+            lib, layout = library(), Layout(1, 2, "u8", row_stride=2, frame_stride=1).to_native()
+            create, release = lib.gpuimg_plan_create, lib.gpuimg_plan_release
+            try:
+                answer = bool(self.create(create, b"copy", layout, None, 0, release=release))
+            except Error as error:
+                if error.name != "REFUSED":
+                    raise
+                answer = False
+            self._interleaves = answer
+        return answer
+
     def status(self) -> dict[str, Any]:
         return self.request(self._read_status)
 
@@ -174,10 +204,15 @@ class Connection:
         self.keep_buffer(staging, buffer)
         return staging
 
+    def flights(self) -> list[Flight]:
+        """The jobs that the library has, and that have not been collected."""
+        return list(self._flights.values())
+
     def wait_for_room(self) -> None:
         """Comes before a job takes staging memory, so that the depth bounds that too."""
-        if len(self._flights) >= self._depth:
-            self.wait(lambda: len(self._flights) < self._depth)
+        if len(self._flights) >= self.depth:
+            check_may_wait()
+            self.wait(lambda: len(self._flights) < self.depth)
 
     def submit(self, job: _native.Job, flight: Flight, group: JobGroup) -> None:
         job.tag = flight.tag = next(self._tags)
@@ -195,7 +230,9 @@ class Connection:
             raise
 
     def _hand_over(self, job: _native.Job, group: JobGroup) -> None:
-        while (status := library().gpuimg_submit(self.client, job, SLICE_MS)) == _native.FULL:
+        slice_ms = SLICE_MS if may_wait() else 0
+        while (status := library().gpuimg_submit(self.client, job, slice_ms)) == _native.FULL:
+            check_may_wait()
             group.check()
         if status:
             raise self._note(_native.last_error(status))
@@ -260,6 +297,8 @@ class Connection:
         if completion.tag not in self._flights:
             status = library().gpuimg_wait(self.client, completion, slice_ms)
             if status in (_native.TIMEOUT, _native.IDLE):
+                if status == _native.IDLE and slice_ms and self.backlog:
+                    time.sleep(BACKLOG_POLL_S)
                 return False
             check(status)
         flight = self._flights.get(completion.tag)
@@ -273,46 +312,59 @@ class Connection:
             flight.times = (completion.submitted, completion.started, completion.finished)
             if completion.status:
                 flight.error = self._note(_native.last_error(completion.status))
+                if flight.error.name == "VALUE":
+                    flight.error.frame = completion.failed_frame
             elif flight.staging:
                 flight.copy_results()
             if self._ended:  # another thread has closed the client, and taken the copies away
                 flight.error = Error(*self._ended)
-        staging, flight.staging, flight.copies, flight.held = flight.staging, None, [], []
+        staging = flight.let_go()
         if staging and not self._ended:
             self._staging.give_back(staging)
         del staging  # so that whoever sees `done` can have its quota
         flight.done = True
 
-    def watch(self, flight: Flight, wake: Callable[[], object]) -> None:
+    def watch(self, ready: Callable[[], bool], wake: Callable[[], object]) -> None:
         """
-        Calls `wake`, from any thread, once waiting for the job would not block. A thread does the
-        waiting, since copying results would stall an event loop.
+        Calls `wake` once, from any thread, when waiting for `ready` would not block. A thread does
+        the waiting, since copying results would stall an event loop.
         """
-        self._watched[wake] = flight
-        if flight.done or self._ended:
+        if self._ended or (ready() and not self._watched):
             wake()
-        elif not self._watching.locked():
-            _thread.start_new_thread(self._watch, ())
+            return
+        self._watched[wake] = ready
+        self._watcher.serve(self._watched, self._wake_some)
 
     def unwatch(self, wake: Callable[[], object]) -> None:
         self._watched.pop(wake, None)
 
-    def _watch(self) -> None:
+    def _wake_some(self) -> None:
         def has_news() -> bool:
-            flights = list(self._watched.values())
-            return not flights or any(flight.done for flight in flights)
+            conditions = list(self._watched.values())
+            return not conditions or any(ready() for ready in conditions)
 
-        # A job that is added just before the release starts no thread, so the loop looks again.
-        while self._watched and self._watching.acquire(False):
-            try:
-                with contextlib.suppress(Error):
-                    self.wait(has_news)
-                for wake, flight in self._watched.copy().items():
-                    if flight.done or self._ended:
-                        self.unwatch(wake)
-                        wake()
-            finally:
-                self._watching.release()
+        with contextlib.suppress(Error):
+            self.wait(has_news)
+        # Jobs finish in order, so looking at the latest first never finds one without the earlier.
+        watched = reversed(self._watched.copy().items())
+        for wake in reversed([wake for wake, ready in watched if self._ended or ready()]):
+            with contextlib.suppress(BaseException):  # such as a callback's sys.exit()
+                wake()
+            self.unwatch(wake)
+
+    def add_to_backlog(self, launch: Launch) -> None:
+        try:
+            self.backlog.append(launch)
+            self._launcher.serve(self.backlog, self._launch_next)
+        except KeyboardInterrupt:  # later jobs would wait behind this one for ever
+            self._launcher.serve(self.backlog, self._launch_next)
+            raise
+
+    def _launch_next(self) -> None:
+        try:
+            self.backlog[0].run_from_backlog()
+        finally:
+            self.backlog.popleft()
 
 
 class Endpoint:

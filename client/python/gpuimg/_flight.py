@@ -6,6 +6,7 @@ import _thread
 import asyncio
 import time
 from collections import deque
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from gpuimg._arrays import Array
@@ -24,14 +25,15 @@ class Flight:
     """A job from its submission on. It keeps alive all that the daemon reads and writes."""
 
     __slots__ = (
-        "abandoned", "copier", "copies", "done", "error", "held", "staging", "tag", "times",
-        "writes_in_place",
+        "abandoned", "copier", "copies", "done", "error", "held", "staging", "tag", "targets",
+        "times", "writes_in_place",
     )  # fmt: skip
 
     def __init__(self) -> None:
         self.tag = 0
         self.held: list[object] = []
         self.staging: Area | None = None
+        self.targets: Sequence[Array | None] = ()  # the caller's arrays that it writes
         self.copies: list[tuple[Array, Array]] = []  # to the caller's arrays, from `staging`
         self.writes_in_place = False  # the device itself writes an array of the caller's
         self.abandoned = False  # the copies are not to be made
@@ -39,6 +41,12 @@ class Flight:
         self.done = False
         self.error: Error | None = None
         self.times = (0, 0, 0)
+
+    def let_go(self) -> Area | None:
+        """Drops what it has kept alive, and returns its staging."""
+        staging, self.staging = self.staging, None
+        self.held, self.targets, self.copies = [], (), []
+        return staging
 
     def copy_results(self) -> None:
         # This sets `copier` and then reads `abandoned`, and a group does the reverse, so at least
@@ -79,6 +87,10 @@ class JobGroup:
             jobs.popleft()
         jobs.append((connection, flight))
         self.check()
+
+    def is_empty(self) -> bool:
+        """Whether no job has joined yet."""
+        return not self._jobs
 
     def check(self) -> None:
         if self.cancelled:

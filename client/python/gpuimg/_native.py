@@ -15,18 +15,23 @@ MAX_OUTPUTS = 4
 MAX_CHANNELS = 4
 MAX_COPY_AXES = 8
 MAX_COPY_THREADS = 64
+MAX_FRAME_BYTES = 1 << 36
 MAX_BUFFER_BYTES = 1 << 40
 TIMEOUT, FULL, IDLE = -11, -12, -13
 HOST = -1
-ARGUMENT_INTEGER, ARGUMENT_TABLE = 1, 4  # kinds
+ARGUMENT_INTEGER = 1  # a kind
 ARGUMENT_IS_LIST = 2  # a flag
-REFERENCE_TABLE = 1
+REFERENCE_TABLE, REFERENCE_VALUE = 1, 2
 
 
 class Error(Exception):
-    """A failure that libgpuimg reported. `name` is its kind, such as "CHAIN" or "LIMIT"."""
+    """
+    A failure that libgpuimg reported. `name` is its kind, such as "CHAIN" or "LIMIT". For "VALUE",
+    `frame` is the number of the frame whose numbers cannot be used; otherwise it is None.
+    """
 
     __module__ = "gpuimg"  # as tracebacks and pickles name it
+    frame: int | None = None
 
     def __init__(self, message: str, name: str) -> None:
         super().__init__(message, name)
@@ -121,7 +126,9 @@ class ValueInfo(Sized):
 
 
 class Value(Sized):
-    _fields_ = (("size", c_size_t), ("name", c_char_p), ("numbers", c_void_p), ("count", c_uint64))
+    """`numbers` takes an address, or the doubles as bytes, which it then keeps alive."""
+
+    _fields_ = (("size", c_size_t), ("name", c_char_p), ("numbers", c_char_p), ("count", c_uint64))
 
 
 class Job(Sized):

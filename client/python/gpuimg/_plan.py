@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
-import asyncio
-import itertools
+import operator
 from collections import deque
 from collections.abc import AsyncGenerator, AsyncIterable, Generator, Iterable, Iterator, Sequence
-from typing import Any, Literal, TypeAlias, get_args
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from gpuimg._arrays import Array, Out, Result, add_axes
-from gpuimg._device import DeviceArray, allocate, as_frames
+from gpuimg._arrays import Out, Result, Shape, one_or_tuple
+from gpuimg._call import Call, Carry
+from gpuimg._connection import Connection
+from gpuimg._device import allocate
 from gpuimg._flight import JobGroup
 from gpuimg._job import Job
-from gpuimg._lifetime import Finalized
-from gpuimg._native import Error, Handle, library
-from gpuimg._program import Call, Carry, Program
+from gpuimg._launch import launch
+from gpuimg._native import Error
+from gpuimg._program import Program
 from gpuimg._shared import Segment, segment_of, shared_array
+from gpuimg._stream import Into, Item, Ring, results, results_async
+from gpuimg._totals import Totals
+from gpuimg._values import Values, rows_between
 from gpuimg._waiting import in_thread
 from gpuimg.layout import Layout
 
@@ -26,12 +28,9 @@ from gpuimg.layout import Layout
 # A batch's results span enough fresh huge pages for each copying thread to fault in its own.
 BATCH_BYTES = 32 << 20
 BATCHES_IN_FLIGHT = 3
-# Running totals cross the link with every batch, so a batch is at least this many times as large.
-BATCH_PER_STATE = 4
-# The most candidates that NumPy tries in its search for a byte that `out` shares with the input.
-OVERLAP_WORK = 100_000
-
-Into: TypeAlias = Literal["new", "shared", "device"]
+# Running totals, and an input frame that is repeated, cross the link with every batch. So a batch
+# is at least this many times as large as they are.
+BATCH_PER_RESENT = 4
 
 
 class Plan:
@@ -39,15 +38,16 @@ class Plan:
     A chain bound to its tables and to a frame's shape and type; `Client.plan` makes one.
 
     Each call takes one frame or a stack, and gives an array, or a tuple with one for each branch.
+    `values` has the numbers for each $name: one row, or a row for each frame.
     Shared and device arrays are used in place, so leave them alone until the job is done.
     """
 
-    def __init__(self, program: Program) -> None:
-        self._program = program
+    def __init__(self, program: Program, totals: Totals | None = None) -> None:
+        self._program, self._totals = program, totals
 
     def __repr__(self) -> str:
-        form = self._program.form
-        return f"<gpuimg.Plan {self._program.chain!r} for {form.shape} {form.dtype}>"
+        form, running = self._program.form, ", running" if self._totals else ""
+        return f"<gpuimg.Plan {self._program.chain!r} for {form.shape} {form.dtype}{running}>"
 
     @property
     def outputs(self) -> tuple[Layout, ...]:
@@ -61,271 +61,215 @@ class Plan:
         """What a stack's length must be a multiple of."""
         return self._program.frame_multiple
 
-    def shared_output(self, frames: int | None = None) -> Result:
-        """Makes shared arrays to pass as `out`, for one input frame or for a stack of `frames`."""
-        return self._make_outputs("shared", 1 if frames is None else frames, frames is not None)
+    def shared_output(self, frames: int | Sequence[int] | None = None) -> Result:
+        """
+        Makes shared arrays to pass as `out`: for one frame, or for a call with that many `frames`.
+        With several n's, give the side of each.
+        """
+        return self._make_outputs("shared", _counts(frames))
 
-    def device_output(self, frames: int | None = None) -> Result:
+    def device_output(self, frames: int | Sequence[int] | None = None) -> Result:
         """As `shared_output`, with device arrays."""
-        return self._make_outputs("device", 1 if frames is None else frames, frames is not None)
+        return self._make_outputs("device", _counts(frames))
 
-    def submit(self, frames: ArrayLike, *, out: Out = None, deadline: float | None = None) -> Job:
+    def running(self) -> Plan:
         """
-        Starts one job, first waiting for room if the client has `depth` unfinished. One that has
-        not started by `deadline`, a `time.monotonic` time, fails as "EXPIRED".
+        A plan whose jobs go on where the last left off, so that `project` gives its result for all
+        the frames so far. It starts from none. Once one of its jobs has failed, the later ones do.
         """
-        call, group = self._call(*self._read(frames), out), JobGroup()
+        return Plan(self._program, Totals(self._program))
+
+    def submit(
+        self,
+        frames: ArrayLike,
+        *,
+        values: Values | None = None,
+        out: Out = None,
+        after: Job | None = None,
+        deadline: float | None = None,
+        timeout: float | None = None,
+    ) -> Job:
+        """
+        Starts one job, first waiting for room if the client has `depth` unfinished. With a
+        `timeout` it waits for nothing else, and raises "FULL" if there is still no room by then.
+
+        The job starts once the job `after` has finished, and fails as "DEPENDENCY" if that failed.
+        If it has not started by `deadline`, a `time.monotonic` time, it fails as "EXPIRED".
+        """
+        if after is not None and not isinstance(after, Job):
+            raise TypeError(f"after is a {type(after).__name__}; give the Job that submit returned")
+        if timeout is not None and not timeout >= 0:
+            raise ValueError(f"timeout is {timeout}; give seconds, 0 or more")
+        call, group = self._program.read(frames, values, out), JobGroup()
         try:
-            return self._program.submit(group, call, deadline)
+            return self._launch(call, group, deadline, after, timeout)
         except BaseException:
             group.stop()
             raise
 
-    def run(self, frames: ArrayLike, *, out: Out = None) -> Result:
+    def run(self, frames: ArrayLike, *, values: Values | None = None, out: Out = None) -> Result:
         """Runs the chain and returns its outputs: `out` if it is given, else new arrays."""
-        call, group = self._call(*self._read(frames), out), JobGroup()
-        try:
-            self._run(call, group)
-        except BaseException:
-            group.stop()
-            raise
-        return call.result
+        return self._run(self._program.read(frames, values, out))
 
-    async def run_async(self, frames: ArrayLike, *, out: Out = None) -> Result:
+    async def run_async(
+        self, frames: ArrayLike, *, values: Values | None = None, out: Out = None
+    ) -> Result:
         """`run` for asyncio. Once a cancelled task has ended, nothing writes `out`."""
-        call = self._call(*self._read(frames), out)
+        call = self._program.read(frames, values, out)
         async with JobGroup() as group:
-            if self._batch_frames(call) >= len(call.frames):
-                return await (await in_thread(self._program.submit, group, call))._wait_async()
+            if self._is_one_job(call):
+                return await (await in_thread(self._launch, call, group))._wait_async()
             jobs = self._jobs(call, group)
             while job := await in_thread(next, jobs, None):
                 await job._wait_async()
         return call.result
 
     def map(
-        self, frames: Iterable[ArrayLike], *, depth: int = 4, into: Into = "new"
+        self,
+        frames: Iterable[Item],
+        *,
+        values: Values | None = None,
+        depth: int = 4,
+        into: Into = "new",
     ) -> Generator[Result, None, None]:
         """
         Yields the result for each frame or stack, in order, with up to `depth` in progress.
         A result `into` "shared" or "device" memory is overwritten once you ask for the next.
+
+        `values` has one row, or a row for each frame of the whole stream. An item may also be a
+        pair (frames, values), with values of its own.
         """
-        return self._map(iter(frames), Ring(self, depth, into))
+        return results(iter(frames), Ring(self, depth, into, values))
 
     def map_async(
         self,
-        frames: AsyncIterable[ArrayLike] | Iterable[ArrayLike],
+        frames: AsyncIterable[Item] | Iterable[Item],
         *,
+        values: Values | None = None,
         depth: int = 4,
         into: Into = "new",
     ) -> AsyncGenerator[Result, None]:
         """`map` for asyncio. A result never waits for a later frame to arrive."""
-        source = frames if isinstance(frames, AsyncIterable) else _asynchronously(frames)
-        return self._map_async(source, Ring(self, depth, into))
+        return results_async(frames, Ring(self, depth, into, values))
 
-    def _run(self, call: Call, group: JobGroup) -> None:
-        if self._batch_frames(call) >= len(call.frames):
-            self._program.submit(group, call).result()
-            return
-        for job in self._jobs(call, group):
-            job.result()
+    def _launch(
+        self,
+        call: Call,
+        group: JobGroup,
+        deadline: float | None = None,
+        after: Job | None = None,
+        timeout: float | None = None,
+    ) -> Job:
+        earlier = [after] if after else []
+        if self._totals:
+            return self._totals.launch(call, group, deadline, earlier, timeout)
+        return launch(self._program, call, group, deadline, earlier, timeout)
 
-    @staticmethod
-    def _map(source: Iterator[ArrayLike], ring: Ring) -> Generator[Result, None, None]:
+    def _run(self, call: Call) -> Result:
+        group = JobGroup()
         try:
-            yield from _results(source, ring)
-        except GeneratorExit:
-            raise  # this may be a finalizer, so the ring cancels the jobs as it goes
+            if self._is_one_job(call):
+                return self._launch(call, group).result()
+            _wait_for_each(self._jobs(call, group))
         except BaseException:
-            ring.group.stop()
+            group.stop()
             raise
+        return call.result
 
-    @staticmethod
-    async def _map_async(
-        source: AsyncIterable[ArrayLike], ring: Ring
-    ) -> AsyncGenerator[Result, None]:
-        jobs: asyncio.Queue[Job | None] = asyncio.Queue()
-        room = asyncio.Semaphore(ring.depth - 1)
-
-        async def feed() -> None:
-            try:
-                async for frames in source:
-                    jobs.put_nowait(await in_thread(ring.submit, frames))
-                    await room.acquire()
-            finally:
-                jobs.put_nowait(None)
-
-        feeder = asyncio.create_task(feed())
-        try:
-            while job := await jobs.get():
-                yield await job._wait_async()
-                room.release()
-            await feeder
-        finally:
-            feeder.cancel()
-            await ring.group.stop_async()
-            await asyncio.gather(feeder, return_exceptions=True)
-
-    def _check_count(self, count: int) -> None:
-        if count < 1:
-            raise ValueError(f"the stack has {count} frames; give at least one")
-        if count % self.frame_multiple:
-            raise ValueError(
-                f"the chain takes frames in groups of {self.frame_multiple}, but got {count}; "
-                "give a stack of whole groups"
-            )
-
-    def _read(self, value: ArrayLike) -> tuple[Array, bool]:
-        frames, stacked = self._program.form.read(as_frames(value))
-        self._check_count(len(frames))
-        return frames, stacked
-
-    def _make_outputs(self, into: Into, count: int, stacked: bool) -> Result:
-        self._check_count(count)
+    def _make_outputs(self, into: Into, counts: Shape) -> Result:
+        self._program.check_counts(counts)
         connection = self._program.endpoint.connection()
-        kinds = [(o.shape(count, stacked), o.form.dtype) for o in self._program.outputs]
+        kinds = [(o.shape(counts), o.form.dtype) for o in self._program.outputs]
         if into == "device":
-            return _one_or_tuple([allocate(connection, *kind) for kind in kinds])
+            return one_or_tuple([allocate(connection, *kind) for kind in kinds])
         arrays = [shared_array(*kind) for kind in kinds]
         for segment in filter(None, map(segment_of, arrays)):
             connection.buffer(segment)
-        return _one_or_tuple(arrays)
+        return one_or_tuple(arrays)
 
-    def _call(self, frames: Array, stacked: bool, out: Out) -> Call:
-        outputs = self._program.outputs
-        given = None if out is None else out if isinstance(out, (tuple, list)) else [out]
-        if given is not None and len(given) != len(outputs):
-            raise ValueError(f"out has {len(given)} arrays; give one per output, {len(outputs)}")
-        arrays, targets = [], []
-        for index, output in enumerate(outputs):
-            form, shape = output.form, output.shape(len(frames), stacked)
-            if given is None:
-                array = np.empty(shape, form.dtype)
-            else:
-                array = _read_out(given[index], shape, form.dtype, frames)
-            arrays.append(array)
-            targets.append(add_axes(array, "n" * (array.ndim > len(form.axes)) + form.axes))
-        return self._program.call(frames, targets, _one_or_tuple(given or arrays))
-
-    def _batch_frames(self, call: Call) -> int:
-        """How many frames go in one job: all of them, unless that would need much staging."""
-        program, count = self._program, len(call.frames)
-        if count == program.frame_multiple or None not in call.places:
-            return count
-        staged = 0 if call.places[0] else count * program.form.nbytes
-        for place, output in zip(call.places[1:], program.outputs, strict=True):
-            if output.group and not place:
-                staged += output.frames(count) * output.form.nbytes
-        most = max(BATCH_BYTES, BATCH_PER_STATE * program.state_bytes)
-        if staged <= most:
-            return count
-        return max(1, count * most // staged // program.frame_multiple) * program.frame_multiple
+    def _is_one_job(self, call: Call) -> bool:
+        """Whether `run` can tell, without asking the daemon, that it needs no batches."""
+        if self._totals:
+            return True
+        if call.has_outer_axes:
+            return False
+        if call.length == self._program.frame_multiple:
+            return True
+        return not call.interleaves() and _batch_frames(self._program, call) >= call.length
 
     def _jobs(self, call: Call, group: JobGroup) -> Generator[Job, None, None]:
         """Submits the call in batches. The caller waits for each job that this yields."""
-        program, count, step = self._program, len(call.frames), self._batch_frames(call)
-        carries = program.state_bytes > 0 and step < count
-        states = [Segment.create(program.state_bytes) for _ in range(2 * carries)]
+        program, connection = self._program, self._program.endpoint.connection()
         jobs: deque[Job] = deque()
-        most_jobs = 1 if carries else BATCHES_IN_FLIGHT
-        for first in range(0, count, step):
-            last = min(first + step, count)
-            targets = [
-                target[first // o.group : last // o.group]
-                if o.group and target is not None
-                else (target if last == count else None)
-                for target, o in zip(call.targets, program.outputs, strict=True)
-            ]
-            states.reverse()
-            carry = Carry(states[0] if first else None, states[1], first) if carries else None
-            batch = program.call(call.frames[first:last], targets)
+        most_jobs = BATCHES_IN_FLIGHT
+        for batch in _batches(program, connection, call):
             try:
-                jobs.append(program.submit(group, batch, carry=carry))
+                flight = program.submit(connection, group, batch)
             except Error as error:
                 if error.name != "LIMIT" or not jobs:
                     raise
                 most_jobs = len(jobs)  # the quota has staging for no more
                 yield jobs.popleft()
-                jobs.append(program.submit(group, batch, carry=carry))
-            while len(jobs) >= (1 if last == count else most_jobs):
+                flight = program.submit(connection, group, batch)
+            jobs.append(Job(connection, group, None, flight))
+            while len(jobs) >= (1 if batch.carry else most_jobs):
                 yield jobs.popleft()
+        while jobs:
+            yield jobs.popleft()
 
 
-class Ring(Finalized):
-    """Submits a stream's jobs. Each may write where the one `depth` before it did."""
-
-    def __init__(self, plan: Plan, depth: int, into: Into) -> None:
-        if depth < 1:
-            raise ValueError(f"depth is {depth}; at least 1 job must be in progress")
-        if into not in get_args(Into):
-            raise ValueError(f"into is {into!r}; use one of {', '.join(get_args(Into))}")
-        self.depth, self.group = depth, JobGroup()
-        self._plan, self._into = plan, into
-        self._turns = itertools.count()
-        self._slots: dict[int, tuple[tuple[int, bool], Sequence[Array | None], Result]] = {}
-        # When the stream is dropped, `list` runs through its latest jobs and cancels each.
-        self._latest: list[tuple[Handle, int]] = []
-        self.finalize_with(list, itertools.starmap(library().gpuimg_cancel, self._latest))
-
-    def submit(self, value: ArrayLike) -> Job:
-        job = self._submit(value)
-        self._latest.append((job._connection.client, job._flight.tag))
-        del self._latest[: -self.depth]
-        return job
-
-    def _submit(self, value: ArrayLike) -> Job:
-        plan = self._plan
-        frames, stacked = plan._read(value)
-        if self._into == "new":
-            return plan._program.submit(self.group, plan._call(frames, stacked, None))
-        turn, size = next(self._turns) % self.depth, (len(frames), stacked)
-        if turn not in self._slots or self._slots[turn][0] != size:
-            call = plan._call(frames, stacked, plan._make_outputs(self._into, *size))
-            self._slots[turn] = size, call.targets, call.result
-        _, targets, result = self._slots[turn]
-        return plan._program.submit(self.group, plan._program.call(frames, targets, result))
+def _counts(frames: int | Sequence[int] | None) -> Shape:
+    if frames is None:
+        return ()
+    return tuple(map(operator.index, frames if isinstance(frames, Sequence) else (frames,)))
 
 
-def _results(source: Iterator[ArrayLike], ring: Ring) -> Generator[Result, None, None]:
-    jobs: deque[Job] = deque()
-    while True:
-        try:
-            jobs.append(ring.submit(next(source)))
-        except Exception as end:
-            # The frames before a bad one, or before the source failed, are not lost.
-            while jobs:
-                yield jobs.popleft().result()
-            if isinstance(end, StopIteration):
-                return
-            raise
-        while len(jobs) == ring.depth or (len(jobs) > 1 and jobs[0].done()):
-            yield jobs.popleft().result()
+def _wait_for_each(jobs: Iterator[Job]) -> None:
+    for job in jobs:
+        job.result()
 
 
-def _one_or_tuple(arrays: Sequence[Any]) -> Result:
-    return tuple(arrays) if len(arrays) > 1 else arrays[0]
+def _batch_frames(program: Program, stack: Call) -> int:
+    """How many frames go in one job: all of them, unless that would need much staging."""
+    count, multiple = stack.length, program.frame_multiple
+    repeats = len(stack.frames) < count
+    # The library learns how often to repeat a frame from the rows, so one row is never a group.
+    if None not in stack.places or (repeats and multiple > 1):
+        return count
+    staged = 0 if stack.places[0] or repeats else count * program.form.nbytes
+    for place, output in zip(stack.places[1:], program.outputs, strict=True):
+        if output.group and not place:
+            staged += output.frames(count) * output.form.nbytes
+    resent = program.state_bytes + repeats * program.form.nbytes
+    most = max(BATCH_BYTES, BATCH_PER_RESENT * resent)
+    return count if staged <= most else max(1, count * most // staged // multiple) * multiple
 
 
-def _read_out(out: object, shape: tuple[int, ...], dtype: np.dtype[Any], frames: Array) -> Array:
-    if not isinstance(out, (np.ndarray, DeviceArray)):
-        raise TypeError(f"out is a {type(out).__name__}; give a NumPy array or a device array")
-    array = as_frames(out)
-    if array.shape != shape or array.dtype != dtype:
-        raise ValueError(f"out is {array.shape} {array.dtype}, but the result is {shape} {dtype}")
-    if not array.flags.writeable:
-        raise ValueError("out is read-only; give an array that can be written")
-    try:
-        # NumPy takes any count here, though its annotations allow only -1 and 0.
-        overlaps = np.shares_memory(array, frames, OVERLAP_WORK)  # type: ignore[arg-type]
-    except RuntimeError:  # NumPy's TooHardError
-        raise ValueError(
-            "out interleaves with the input, and their strides are too unlike to tell quickly "
-            "whether they overlap; give it memory of its own"
-        ) from None
-    if overlaps:
-        raise ValueError("out overlaps the input; give it memory of its own")
-    return array
+def _batches(program: Program, connection: Connection, call: Call) -> Iterator[Call]:
+    states: list[Segment] = []
+    for stack in program.as_daemon_allows(connection, call).stacks():
+        count, step = stack.length, _batch_frames(program, stack)
+        if step >= count:
+            yield stack
+            continue
+        if program.state_bytes and not states:
+            states = [Segment.create(program.state_bytes) for _ in range(2)]
+        for first in range(0, count, step):
+            states.reverse()
+            batch = _batch(program, stack, first, min(first + step, count))
+            yield batch._replace(carry=Carry(states[0], states[1], first)) if states else batch
 
 
-async def _asynchronously(frames: Iterable[ArrayLike]) -> AsyncGenerator[ArrayLike, None]:
-    for each in frames:
-        yield each
+def _batch(program: Program, stack: Call, first: int, last: int) -> Call:
+    targets = [
+        target[first // output.group : last // output.group]
+        if output.group and target is not None
+        else (target if last == stack.length else None)
+        for target, output in zip(stack.targets, program.outputs, strict=True)
+    ]
+    values = [
+        rows_between(variable, rows, first, last)
+        for variable, rows in zip(program.variables, stack.values, strict=True)
+    ]
+    frames = stack.frames[first:last] if len(stack.frames) > 1 else stack.frames
+    return program.call(frames, targets, None, (last - first,), values, stack.first_frame + first)

@@ -15,10 +15,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from gpuimg import _native
-from gpuimg._arrays import Array, add_axes, as_real, axes_of, sample_type
+from gpuimg._arrays import Array, Axes, as_array, four_axes, sample_type
 from gpuimg._lifetime import Finalized
 
 # Python builds for old C libraries lack os.memfd_create and these names.
@@ -111,6 +111,15 @@ class Place(NamedTuple):
     row_stride: int = 0
     frame_stride: int = 0
 
+    @property
+    def interleaves(self) -> bool:
+        """Whether the same row of every frame comes before the next row of any."""
+        return 0 < self.frame_stride < self.row_stride
+
+    def moved_to(self, frames: Array) -> Place:
+        """For other frames with the same strides, in the same segment."""
+        return self._replace(offset=frames.ctypes.data - self.segment.address)
+
 
 def segment_of(array: Array) -> Segment | None:
     base: Any = array
@@ -119,21 +128,31 @@ def segment_of(array: Array) -> Segment | None:
     return base
 
 
+def is_on_device(array: Array) -> bool:
+    """Whether it is a device array's stand-in, which holds no samples."""
+    segment = segment_of(array)
+    return segment is not None and segment.on_device
+
+
 def locate(frames: Array, dtype: np.dtype[Any]) -> Place | None:
-    """Where four-axis frames lie, if the device can use them there as `dtype`."""
+    """Where four-axis frames lie, or the first stack of them, if the device can use them there."""
     segment = segment_of(frames)
     if segment is None or frames.dtype != dtype or not (flags := frames.flags).aligned:
         return None
     offset = frames.ctypes.data - segment.address
     if flags.c_contiguous:
         return Place(segment, offset)
-    if not frames[0, 0].flags.c_contiguous:
+    stack = frames[(0,) * (frames.ndim - 4)]
+    if not stack[0, 0].flags.c_contiguous:
         return None
-    count, height = frames.shape[:2]
-    row_bytes = frames[0, 0].nbytes
-    row = frames.strides[1] if height > 1 else row_bytes
-    frame = frames.strides[0] if count > 1 else row * height
-    if row < row_bytes or frame < row * (height - 1) + row_bytes:
+    count, height = stack.shape[:2]
+    row_bytes = stack[0, 0].nbytes
+    row = stack.strides[1] if height > 1 else row_bytes
+    frame = stack.strides[0] if count > 1 else row * height
+    span = row * (height - 1) + row_bytes
+    one_after_another = row >= row_bytes and frame >= span
+    interleaved = frame >= row_bytes and row >= frame * (count - 1) + row_bytes
+    if not (one_after_another or interleaved) or span > _native.MAX_FRAME_BYTES:
         return None
     return Place(segment, offset, row * (row != row_bytes), frame * (frame != row * height))
 
@@ -184,12 +203,19 @@ def attach(
     return Segment(memory, offset + nbytes).array(sides, kind, offset)
 
 
-def is_shared(array: Array) -> bool:
-    """Whether the device can use this array where it lies, so that no job has to copy it."""
-    if segment_of(array) is None or not array.size:
+def is_shared(array: ArrayLike, *, axes: Axes | None = None) -> bool:
+    """
+    Whether this is shared memory that the device can use where it lies, so that no job has to copy
+    it. `axes` is as for `run`.
+    """
+    if not isinstance(array, (np.ndarray, memoryview)):
         return False
+    view = as_array(array)
+    if axes is None and view.ndim > 3:
+        has_channels = view.shape[-1] <= _native.MAX_CHANNELS and view.dtype.kind != "c"
+        axes = ("hwc" if has_channels else "hw").rjust(view.ndim, "n")
+    frames = four_axes(view, axes)
     try:
-        frames = add_axes(as_real(array), axes_of(array.shape, array.dtype, None))
-        return locate(frames, sample_type(frames.dtype)) is not None
-    except (TypeError, ValueError):
+        return bool(view.size) and locate(frames, sample_type(frames.dtype)) is not None
+    except TypeError:  # no job takes such samples
         return False

@@ -14,7 +14,7 @@ import contextvars
 import math
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from typing import Any, Generic, TypeVar
 
 # The library's waits ignore signals, so they are made in slices of this length.
@@ -41,6 +41,34 @@ def check_wanted() -> None:
     errand = _errand.get()
     if errand and not errand.wanted:
         raise UnwantedError
+
+
+class _WouldWaitError(Exception):
+    """Ends an attempt that `try_without_waiting` makes."""
+
+
+_may_wait = contextvars.ContextVar("may_wait", default=True)
+
+
+def may_wait() -> bool:
+    return _may_wait.get()
+
+
+def check_may_wait() -> None:
+    """Comes before each wait on a job's way to the library."""
+    if not _may_wait.get():
+        raise _WouldWaitError
+
+
+def try_without_waiting(call: Callable[[], object]) -> bool:
+    """Makes a call that can be repeated. Returns False if it stopped where it would have waited."""
+    context = contextvars.copy_context()
+    context.run(_may_wait.set, False)
+    try:
+        context.run(call)
+    except _WouldWaitError:
+        return False
+    return True
 
 
 async def in_thread(call: Callable[..., T], *arguments: Any) -> T:
@@ -130,6 +158,27 @@ class BackgroundCall(Generic[T]):
             return self._values.pop()
         finally:
             self._drop_outcome()
+
+
+class Worker:
+    """One thread at most, which lives only while there is work in a queue."""
+
+    def __init__(self) -> None:
+        self._working = threading.Lock()
+
+    def serve(self, queue: Sized, step: Callable[[], object]) -> None:
+        """Sees that `step` is called until the queue is empty. Comes after each addition to it."""
+        if not self._working.locked():
+            _thread.start_new_thread(self._work, (queue, step))
+
+    def _work(self, queue: Sized, step: Callable[[], object]) -> None:
+        # What is added just before the release starts no thread, so the loop looks again.
+        while queue and self._working.acquire(False):
+            try:
+                while queue:
+                    step()
+            finally:
+                self._working.release()
 
 
 def can_be_interrupted() -> bool:

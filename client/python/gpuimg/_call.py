@@ -1,0 +1,120 @@
+"""A call's checked arrays and values, and the stacks that its jobs each take."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpuimg._arrays import Array, Result, Shape, add_axes
+from gpuimg._device import DeviceArray, as_frames
+from gpuimg._form import Form
+from gpuimg._shared import Place, Segment
+from gpuimg._values import Rows
+
+# The most candidates that NumPy tries in its search for a byte that two arrays share.
+OVERLAP_WORK = 100_000
+STACK_AXES = 4  # frames, height, width and channels
+
+
+class Output(NamedTuple):
+    form: Form
+    group: int  # input frames for each of its own; 0 if they all make one
+
+    def frames(self, count: int) -> int:
+        return count // self.group if self.group else 1
+
+    def shape(self, counts: Shape) -> Shape:
+        """Of the result, for a call whose frame axes have those sides."""
+        if not counts:
+            return self.form.shape
+        last = (self.frames(counts[-1]),) if self.group else ()
+        return (*counts[:-1], *last, *self.form.shape)
+
+    def target(self, result: Array, counts: Shape) -> Array:
+        """A view of the result with a call's axes."""
+        if not counts:
+            return add_axes(result, self.form.axes)
+        stack = result if self.group else np.expand_dims(result, len(counts) - 1)
+        return add_axes(stack, "n" + self.form.axes)
+
+
+class Carry(NamedTuple):
+    """The running totals between jobs that together combine one stack of frames."""
+
+    source: Segment  # unused while there are no prior frames
+    target: Segment
+    prior_frames: int
+
+
+class Call(NamedTuple):
+    """
+    Its arrays are frames x height x width x channels. With several n's they have outer axes before
+    those, and each stack along them is a job of its own.
+    """
+
+    frames: Array
+    targets: Sequence[Array | None]  # None for an output that is thrown away
+    places: list[Place | None]  # of the frames and then each target; None if it must be staged
+    result: Result  # what the caller gets
+    length: int  # the frames in a stack; more than the input has if its one frame is repeated
+    values: Sequence[Rows]  # for each of the program's variables
+    first_frame: Any  # its number in errors; with outer axes, an array with each stack's
+    carry: Carry | None = None
+
+    @property
+    def has_outer_axes(self) -> bool:
+        return self.frames.ndim > STACK_AXES
+
+    def interleaves(self) -> bool:
+        """Whether the device would use interleaved frames in place."""
+        return any(place and place.interleaves for place in self.places)
+
+    def stacks(self) -> Iterator[Call]:
+        if not self.has_outer_axes:
+            yield self
+            return
+        for index in np.ndindex(self.frames.shape[:-STACK_AXES]):
+            arrays = [None if each is None else each[index] for each in self.targets]
+            places = [
+                place.moved_to(array) if place and array is not None else None
+                for place, array in zip(self.places, (self.frames[index], *arrays), strict=True)
+            ]
+            values = [rows if isinstance(rows, bytes) else rows[index] for rows in self.values]
+            first_frame = int(self.first_frame[index])
+            yield Call(self.frames[index], arrays, places, None, self.length, values, first_frame)
+
+
+def stack_starts(counts: Shape) -> Array:
+    """The number of each stack's first frame, if frames are counted through all their axes."""
+    return np.arange(0, math.prod(counts), counts[-1]).reshape(counts[:-1])
+
+
+def overlap(one: Array, other: Array) -> bool | None:
+    """Whether they share a byte, or None if that cannot be told quickly."""
+    try:
+        # NumPy takes any count here, though its annotations allow only -1 and 0.
+        return np.shares_memory(one, other, OVERLAP_WORK)  # type: ignore[arg-type]
+    except RuntimeError:  # NumPy's TooHardError
+        return None
+
+
+def read_out(out: object, shape: Shape, dtype: np.dtype[Any], frames: Array) -> Array:
+    if not isinstance(out, (np.ndarray, DeviceArray)):
+        raise TypeError(f"out is a {type(out).__name__}; give a NumPy array or a device array")
+    array = as_frames(out)
+    if array.shape != shape or array.dtype != dtype:
+        raise ValueError(f"out is {array.shape} {array.dtype}, but the result is {shape} {dtype}")
+    if not array.flags.writeable:
+        raise ValueError("out is read-only; give an array that can be written")
+    overlaps = overlap(array, frames)
+    if overlaps is None:
+        raise ValueError(
+            "out interleaves with the input, and their strides are too unlike to tell quickly "
+            "whether they overlap; give it memory of its own"
+        )
+    if overlaps:
+        raise ValueError("out overlaps the input; give it memory of its own")
+    return array

@@ -1,0 +1,134 @@
+"""`Plan.map` and `Plan.map_async`: a job for each item of a stream, a few at a time."""
+
+from __future__ import annotations
+
+import asyncio
+import itertools
+import math
+from collections import deque
+from collections.abc import AsyncGenerator, AsyncIterable, Generator, Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
+
+from numpy.typing import ArrayLike
+
+from gpuimg._arrays import Result, Shape
+from gpuimg._call import Call
+from gpuimg._flight import JobGroup
+from gpuimg._job import Job
+from gpuimg._lifetime import Finalized
+from gpuimg._native import Handle, library
+from gpuimg._values import StreamValues, Values
+from gpuimg._waiting import in_thread
+
+if TYPE_CHECKING:
+    from gpuimg._plan import Plan
+
+Into: TypeAlias = Literal["new", "shared", "device"]
+Item: TypeAlias = ArrayLike | tuple[ArrayLike, Values]
+
+
+class Ring(Finalized):
+    """Submits a stream's jobs. Each may write where the one `depth` before it did."""
+
+    def __init__(self, plan: Plan, depth: int, into: Into, values: Values | None) -> None:
+        if depth < 1:
+            raise ValueError(f"depth is {depth}; at least 1 job must be in progress")
+        if into not in get_args(Into):
+            raise ValueError(f"into is {into!r}; use one of {', '.join(get_args(Into))}")
+        self.depth, self.group = depth, JobGroup()
+        self.values = StreamValues(plan._program.variables, values)
+        self._plan, self._into = plan, into
+        self._turns, self._frames_so_far = itertools.count(), 0
+        self._slots: dict[int, tuple[Shape, list[Any], Result]] = {}
+        # When the stream is dropped, `list` runs through its latest jobs and cancels each.
+        self._latest: list[tuple[Handle, int]] = []
+        self._most_flights = 1  # in one job
+        self.finalize_with(list, itertools.starmap(library().gpuimg_cancel, self._latest))
+
+    def submit(self, item: Any) -> Job:
+        job = self._plan._launch(self._call(item), self.group)
+        for flight in job._flights:
+            self._latest.append((job._connection.client, flight.tag))
+        self._most_flights = max(self._most_flights, len(job._flights))
+        del self._latest[: -self.depth * self._most_flights]
+        return job
+
+    def _call(self, item: Any) -> Call:
+        plan, program = self._plan, self._plan._program
+        own: Values = {}
+        if isinstance(item, tuple) and len(item) == 2 and isinstance(item[1], Mapping):
+            item, own = item
+        frames, counts = program.read_frames(item)
+        values = self.values.take(counts, own) if own or program.variables else None
+        rows, counts = program.read_values(values, counts)
+        if self._into == "new":
+            targets, result = program.read_outputs(None, counts, frames)
+        else:
+            turn = next(self._turns) % self.depth
+            if turn not in self._slots or self._slots[turn][0] != counts:
+                out = plan._make_outputs(self._into, counts)
+                self._slots[turn] = counts, *program.read_outputs(out, counts, frames)
+            _, targets, result = self._slots[turn]
+        first_frame = self._frames_so_far
+        self._frames_so_far += math.prod(counts)
+        return program.call(frames, targets, result, counts, rows, first_frame)
+
+
+def results(source: Iterator[Item], ring: Ring) -> Generator[Result, None, None]:
+    try:
+        yield from _results(source, ring)
+    except GeneratorExit:
+        raise  # this may be a finalizer, so the ring cancels the jobs as it goes
+    except BaseException:
+        ring.group.stop()
+        raise
+
+
+def _results(source: Iterator[Item], ring: Ring) -> Generator[Result, None, None]:
+    jobs: deque[Job] = deque()
+    while True:
+        try:
+            jobs.append(ring.submit(next(source)))
+        except Exception as end:
+            # The frames before a bad one, or before the source failed, are not lost.
+            while jobs:
+                yield jobs.popleft().result()
+            if isinstance(end, StopIteration):
+                break
+            raise
+        while len(jobs) == ring.depth or (len(jobs) > 1 and jobs[0].done()):
+            yield jobs.popleft().result()
+    ring.values.check_all_taken()
+
+
+async def results_async(
+    items: AsyncIterable[Item] | Iterable[Item], ring: Ring
+) -> AsyncGenerator[Result, None]:
+    source = items if isinstance(items, AsyncIterable) else _asynchronously(items)
+    jobs: asyncio.Queue[Job | None] = asyncio.Queue()
+    room = asyncio.Semaphore(ring.depth - 1)
+
+    async def feed() -> None:
+        try:
+            async for item in source:
+                jobs.put_nowait(await in_thread(ring.submit, item))
+                await room.acquire()
+            ring.values.check_all_taken()
+        finally:
+            jobs.put_nowait(None)
+
+    feeder = asyncio.create_task(feed())
+    try:
+        while job := await jobs.get():
+            yield await job._wait_async()
+            room.release()
+        await feeder
+    finally:
+        feeder.cancel()
+        await ring.group.stop_async()
+        await asyncio.gather(feeder, return_exceptions=True)
+
+
+async def _asynchronously(items: Iterable[Item]) -> AsyncGenerator[Item, None]:
+    for each in items:
+        yield each
