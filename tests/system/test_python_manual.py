@@ -1,16 +1,31 @@
-"""Runs the examples in docs/python.md and docs/dask.md, each page as one program."""
+"""Runs docs/python.md and docs/dask.md, each page as one program, and checks the recipes."""
 
+import queue
 import re
 
+import numpy as np
 import pytest
+from scipy import ndimage
 
 import harness
-from python_tools import run_script, script
+import python_tools
+from clients import paused
+from python_tools import noise, run_script, script, submitted_calls
+
+default_socket = python_tools.default_socket
 
 
-def examples(page):
+def examples(page, heading=""):
+    """The page's code, from a heading on."""
     text = (harness.ROOT / "docs" / page).read_text("utf-8")
+    text = text[text.index(heading) :]
     return re.findall(r"^```python\n(.*?)^```$", text, re.DOTALL | re.MULTILINE)
+
+
+def recipe(heading, name):
+    names = {}
+    exec(examples("python.md", f"### {heading}\n")[0], names)
+    return names[name]
 
 
 def test_the_python_page(daemon, backend, tmp_path):
@@ -40,3 +55,41 @@ assert np.array_equal(brightest, frames.max(0))
 assert np.allclose(mean.compute(scheduler="sync"), np.rot90(frames.mean(0), -1))
 """
     run_script(daemon, tmp_path, alone + cluster + on_a_cluster + checks, quiet=False)
+
+
+def test_64_boxes_from_one_frame(default_socket, rng, monkeypatch):
+    """SciPy resizes each box alone, so its outermost pixels lack the neighbours that ours have."""
+    frame, sizes = noise(rng, (720, 1280, 3)), rng.integers(40, 500, (64, 2))
+    boxes = np.hstack([rng.integers(0, (1280, 720) - sizes), sizes])
+    cut_out, calls = recipe("64 boxes from one frame", "cut_out"), submitted_calls(monkeypatch)
+    batch = cut_out(frame, boxes)
+    assert (batch.shape, batch.dtype) == ((64, 224, 224, 3), "u1")
+    assert [len(call.frames) for call in calls] == [1]
+    for ours, (x, y, width, height) in zip(batch, boxes, strict=True):
+        box, zoom = frame[y : y + height, x : x + width], (224 / height, 224 / width, 1)
+        expected = ndimage.zoom(box, zoom, float, order=1, mode="nearest", grid_mode=True)
+        assert np.abs(ours - expected)[3:-3, 3:-3].max() <= 1
+    assert np.array_equal(cut_out(frame, [[5, 9, 224, 224]]), [frame[9:233, 5:229]])
+
+
+def test_a_region_of_interest_and_a_gain_that_change(default_socket, daemon, rng):
+    shown, buffer = queue.SimpleQueue(), bytearray(2 * 1440 * 1080)
+    viewer = recipe("A region of interest and a gain that change", "Viewer")(shown.put)
+    sensor = np.frombuffer(buffer, "u2").reshape(1080, 1440)
+
+    def expose(x, y, gain):
+        """Returns what should be shown."""
+        sensor[...] = rng.integers(0, 4096, sensor.shape, "u2")
+        viewer.adjust(x, y, gain)
+        viewer.on_frame(buffer)
+        x, y = np.clip((x, y), 0, (800, 600))
+        return np.clip(np.rint(sensor[y : y + 480, x : x + 640] * gain), 0, 255)
+
+    with viewer.client:
+        with paused(daemon):
+            expected = [expose(450 * n - 100, 170 * n, (n + 1) / 32) for n in range(6)]
+        assert viewer.dropped == 2
+        for picture in expected[:4]:
+            assert np.array_equal(shown.get(timeout=harness.PATIENCE_S), picture)
+        picture = expose(13, 700, 0.125)
+        assert np.array_equal(shown.get(timeout=harness.PATIENCE_S), picture)
