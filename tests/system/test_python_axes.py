@@ -122,6 +122,14 @@ def test_is_shared_tells_whether_a_job_copies(client, rng, copies, name):
     )
 
 
+def test_frames_that_span_too_much_are_copied(client, rng):
+    """Only the pages that are touched exist."""
+    vast = gpuimg.shared_array((3, 1 << 15, 1 << 20), "u1")[:, :2, :6]
+    vast[...] = noise(rng, vast.shape)
+    assert gpuimg.is_shared(vast[:2], axes="hnw") and not gpuimg.is_shared(vast, axes="hnw")
+    assert_array_equal(client.run("copy", vast, axes="hnw"), vast.swapaxes(0, 1))
+
+
 def test_is_shared_for_other_axes_and_things(client):
     volumes = gpuimg.shared_array((2, 3, 6, 8), "u1")
     assert gpuimg.is_shared(volumes[:, :, 1:, 2:]) and gpuimg.is_shared(volumes[None, ::-1])

@@ -70,7 +70,7 @@ class Call(NamedTuple):
 
     def interleaves(self) -> bool:
         """Whether the device would use interleaved frames in place."""
-        return any(place and place.interleaves for place in self.places)
+        return any([place.interleaves for place in self.places if place])
 
     def stacks(self) -> Iterator[Call]:
         if not self.has_outer_axes:

@@ -327,9 +327,10 @@ class Connection:
     def watch(self, ready: Callable[[], bool], wake: Callable[[], object]) -> None:
         """
         Calls `wake` once, from any thread, when waiting for `ready` would not block. A thread does
-        the waiting, since copying results would stall an event loop.
+        the waiting, since copying results would stall an event loop. Wakes that are due keep their
+        order.
         """
-        if self._ended or (ready() and not self._watched):
+        if self._ended or (ready() and not self._has_wake_due()):
             wake()
             return
         self._watched[wake] = ready
@@ -338,13 +339,12 @@ class Connection:
     def unwatch(self, wake: Callable[[], object]) -> None:
         self._watched.pop(wake, None)
 
-    def _wake_some(self) -> None:
-        def has_news() -> bool:
-            conditions = list(self._watched.values())
-            return not conditions or any(ready() for ready in conditions)
+    def _has_wake_due(self) -> bool:
+        return any(ready() for ready in list(self._watched.values()))
 
+    def _wake_some(self) -> None:
         with contextlib.suppress(Error):
-            self.wait(has_news)
+            self.wait(lambda: not self._watched or self._has_wake_due())
         # Jobs finish in order, so looking at the latest first never finds one without the earlier.
         watched = reversed(self._watched.copy().items())
         for wake in reversed([wake for wake, ready in watched if self._ended or ready()]):

@@ -33,13 +33,13 @@ class Job:
     def done(self) -> bool:
         """Whether `result` would return or raise at once."""
         try:
-            return self._wait(0)
+            return self._connection.wait(self._finished, 0)
         except Error:
             return True
 
     def result(self, timeout: float | None = None) -> Result:
         """Waits for the outputs. After a "TIMEOUT" error or Ctrl-C the job still runs."""
-        if not self._wait(timeout):
+        if not self._connection.wait(self._finished, timeout):
             raise Error(f"the job did not finish within {timeout} s; it still runs", "TIMEOUT")
         if error := self._failure():
             raise copy.copy(error)  # or the job would keep a traceback, and all that it refers to
@@ -60,7 +60,7 @@ class Job:
     def add_done_callback(self, callback: Callable[[Job], object]) -> None:
         """
         Calls `callback(job)` once the job is done, well or not, on a thread of the package's.
-        If it is done already and no other callback is waiting, this thread makes the call.
+        If it is done already and no other callback is due, this thread makes the call.
         """
         if not callable(callback):
             raise TypeError(f"the callback is a {type(callback).__name__}; give a function")
@@ -110,6 +110,3 @@ class Job:
             if flight.error:
                 return self._error or flight.error
         return self._error
-
-    def _wait(self, timeout: float | None) -> bool:
-        return self._connection.wait(self._finished, timeout)

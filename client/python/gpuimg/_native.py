@@ -45,7 +45,9 @@ class Sized(ctypes.Structure):
     """A struct whose first field is its own size."""
 
     def __init__(self, **fields: Any) -> None:
-        super().__init__(size=ctypes.sizeof(self), **fields)
+        self.size = ctypes.sizeof(self)
+        if fields:
+            super().__init__(**fields)
 
 
 class Options(Sized):

@@ -154,7 +154,7 @@ class Program:
     @staticmethod
     def as_daemon_allows(connection: Connection, call: Call) -> Call:
         """Has interleaved frames staged if the daemon cannot use them in place."""
-        if call.length == 1 or not call.interleaves() or connection.takes_interleaved_frames():
+        if not call.interleaves() or connection.takes_interleaved_frames():
             return call
         # Those on the device cannot be staged, so the library is left to refuse them.
         places = [
@@ -172,7 +172,8 @@ class Program:
         after: int = 0,
     ) -> Flight:
         """For a call without outer axes. `after` is an unfinished flight's tag."""
-        call = self.as_daemon_allows(connection, call)
+        if call.length > 1:
+            call = self.as_daemon_allows(connection, call)
         connection.wait_for_room()
         flight = Flight()
         flight.targets, flight.writes_in_place = call.targets, any(call.places[1:])
@@ -185,7 +186,8 @@ class Program:
 
         source, *places = self._stage(connection, flight, call)
         held.append(plan := self.native(connection, source.row_stride, source.frame_stride))
-        job = _native.Job(plan=plan.value, frames=len(call.frames))
+        job = _native.Job()
+        job.plan, job.frames = plan.value, len(call.frames)
         job.input = (buffer(source.segment), source.offset)
         for index, place in enumerate(places):
             job.outputs[index] = (buffer(place.segment), *place[1:])

@@ -28,6 +28,7 @@ _F_SEAL_SHRINK_GROW = 0x2 | 0x4
 _F_DUPFD_CLOEXEC = 1030
 _MAP_FIXED = 0x10
 _STANDARD_STREAMS = 3
+_BYTE_IN: Any = ctypes.c_char.from_buffer
 
 
 @contextlib.contextmanager
@@ -139,9 +140,8 @@ def locate(frames: Array, dtype: np.dtype[Any]) -> Place | None:
     segment = segment_of(frames)
     if segment is None or frames.dtype != dtype or not (flags := frames.flags).aligned:
         return None
-    offset = frames.ctypes.data - segment.address
-    if flags.c_contiguous:
-        return Place(segment, offset)
+    if flags.c_contiguous and flags.writeable:  # the usual case, and quicker than `ctypes.data`
+        return Place(segment, ctypes.addressof(_BYTE_IN(frames)) - segment.address)
     stack = frames[(0,) * (frames.ndim - 4)]
     if not stack[0, 0].flags.c_contiguous:
         return None
@@ -154,6 +154,7 @@ def locate(frames: Array, dtype: np.dtype[Any]) -> Place | None:
     interleaved = frame >= row_bytes and row >= frame * (count - 1) + row_bytes
     if not (one_after_another or interleaved) or span > _native.MAX_FRAME_BYTES:
         return None
+    offset = frames.ctypes.data - segment.address
     return Place(segment, offset, row * (row != row_bytes), frame * (frame != row * height))
 
 

@@ -93,7 +93,8 @@ def apply(
     route: _Route = _task(_survey, chain)(options).compute()
     rows, counts = read_values(route.variables, values, tuple(array.shape[n] for n in frame_axes))
 
-    if array.ndim == 2 and all(op.name in _ROW_BY_ROW and not op.branch for op in operations):
+    row_by_row = all(op.name in _ROW_BY_ROW and not op.branch for op in operations)
+    if row_by_row and array.ndim == 2 and not frame_axes:
         points = _rechunk(array, (0,), 1)
         return points.map_blocks(functools.partial(run, chain), meta=np.empty((0, 0)))
     if not counts:
