@@ -135,7 +135,7 @@ class Launch:
     def _daemon_can_wait_for(self, earlier: Job) -> bool:
         if earlier._launching or earlier._finished() or len(earlier._flights) > 1:
             return False
-        if earlier._connection is not self.job._connection:
+        if earlier._connection is not self.job._connection or self.call.has_outer_axes:
             return False
         # The daemon knows nothing of this process's copies, which would come too early or too late.
         call = self._program.as_daemon_allows(self.job._connection, self.call)

@@ -147,9 +147,8 @@ class Program:
             places.append(None if target is None else locate(target, target.dtype))
         if len(counts) > 1 and isinstance(first_frame, int):
             first_frame += stack_starts(counts)
-        return Call(
-            frames, targets, places, result, counts[-1] if counts else 1, values, first_frame
-        )
+        length = counts[-1] if counts else 1
+        return Call(frames, targets, places, result, length, values, first_frame)
 
     @staticmethod
     def as_daemon_allows(connection: Connection, call: Call) -> Call:
@@ -200,11 +199,8 @@ class Program:
             # A running plan's totals outlive the call, and are written again if it is cancelled.
             flight.writes_in_place |= carry.target.on_device
         if call.values:
-            job.values, job.value_count = (
-                native_values(self.variables, call.values),
-                len(call.values),
-            )
-            job.first_frame = call.first_frame
+            job.values = native_values(self.variables, call.values)
+            job.value_count, job.first_frame = len(call.values), call.first_frame
         if after:
             job.after = after
         connection.submit(job, flight, group)

@@ -169,7 +169,10 @@ class Worker:
     def serve(self, queue: Sized, step: Callable[[], object]) -> None:
         """Sees that `step` is called until the queue is empty. Comes after each addition to it."""
         if not self._working.locked():
-            _thread.start_new_thread(self._work, (queue, step))
+            try:
+                _thread.start_new_thread(self._work, (queue, step))
+            except RuntimeError:  # no thread can start while the interpreter exits
+                self._work(queue, step)
 
     def _work(self, queue: Sized, step: Callable[[], object]) -> None:
         # What is added just before the release starts no thread, so the loop looks again.
