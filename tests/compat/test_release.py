@@ -203,6 +203,14 @@ def test_values_order_and_interleaved_frames_are_refused_by_name():
             attempt()
 
 
+def test_python_copies_interleaved_frames_for_the_released_daemon():
+    stack, out = (gpuimg.shared_array((3, 5, 8), "u1") for _ in range(2))
+    stack.flat = range(stack.size)
+    with daemon_of("old") as daemon, gpuimg.Client(daemon.socket) as client:
+        client.run("flip h", stack.swapaxes(0, 1), out=out.swapaxes(0, 1))
+    assert np.array_equal(out, stack[..., ::-1])
+
+
 @pytest.mark.parametrize("daemon", VERSIONS)
 def test_a_released_c_program_runs_with_this_library(daemons, tmp_path, daemon):
     libraries = path_of("new", "lib")

@@ -29,6 +29,14 @@ def shifted(frames, xs):
     return [ndimage.shift(frame, (0, x), order=0) for frame, x in zip(frames, xs, strict=True)]
 
 
+def test_affine_takes_square_matrices(client, rng):
+    frames, xs = noise(rng, (3, 6, 12)), [1, 4, 2]
+    squares = np.array([[[1, 0, x], [0, 1, 0], [0, 0, 1]] for x in xs])
+    for matrices, moves in (squares, xs), (squares[1], [4] * 3):
+        result = client.run("affine $m", frames, values={"m": matrices})
+        assert_array_equal(result, shifted(frames, moves))
+
+
 def test_every_way_to_run_takes_values(client, default_socket, rng):
     frames, xs = noise(rng, (4, 6, 12)), [0, 7, 2, 5]
     plan, given = client.plan(CROP, frames), {"values": {"x": xs}}
@@ -200,7 +208,8 @@ def test_unusable_numbers_fail_that_job_and_name_the_frame(client, rng, chain, v
         (CROP, {"x": [1, 2]}, ValueError, "2 rows for 3 frames"),
         (CROP, {"x": np.ones((1, 3))}, ValueError, "1 x 3 rows for 3 frames"),
         ("affine $m", {"m": 1}, ValueError, "6 numbers"),
-        ("affine $m", {"m": np.eye(3)}, ValueError, r"shape \(2, 3\)"),
+        ("affine $m", {"m": np.eye(2)}, ValueError, r"shape \(2, 3\)"),
+        ("affine $m", {"m": np.ones((3, 3))}, ValueError, "does not end in 0 0 1"),
         ("affine $m", {"m": np.ones((3, 2))}, ValueError, r"has shape \(3, 2\)"),
         ("affine $m", {"m": np.ones(18)}, ValueError, r"has shape \(18,\)"),
         ("affine $m", {"m": [[1, 0, 0], [0, 1]]}, ValueError, "differ in length"),

@@ -97,6 +97,13 @@ def _read_rows(variable: Variable, value: ArrayLike) -> Array:
     rows, matrix = array.astype(np.float64, order="C"), _MATRICES.get(width)
     if width == 1:
         return rows[..., None]
+    if matrix == (2, 3) and rows.shape[-2:] == (3, 3):
+        if (rows[..., 2, :] != (0, 0, 1)).any():
+            raise ValueError(
+                f"a 3x3 matrix for ${name} does not end in 0 0 1, so it is not affine; "
+                "use perspective"
+            )
+        rows = rows[..., :2, :]
     if rows.shape[-2:] == matrix:
         return rows.reshape((*rows.shape[:-2], width))
     if rows.shape[-1:] != (width,):
