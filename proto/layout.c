@@ -81,7 +81,7 @@ uint64_t layout_span(const struct layout *layout, uint64_t frames)
 
 bool layout_interleaves(const struct layout *layout)
 {
-    return layout->frame_stride < frame_span(layout);
+    return layout->frame_stride <= layout->row_stride && layout->height > 1;
 }
 
 int layout_check_frames(const struct layout *layout, uint64_t frames, struct error *error)

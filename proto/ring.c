@@ -151,11 +151,6 @@ void ring_read_job(const struct ring *ring, uint64_t number, struct job_entry *j
     atomic_signal_fence(memory_order_seq_cst);
 }
 
-uint64_t ring_read_after(const struct ring *ring, uint64_t number)
-{
-    return *(const volatile uint64_t *)&ring->submissions[number % ring->depth].job.after;
-}
-
 bool ring_is_cancelled(const struct ring *ring, uint64_t number)
 {
     /* Relaxed: the flag guards no other data, and seeing it late is allowed. */

@@ -105,7 +105,6 @@ void ring_sleep(struct ring *ring, uint64_t seen, uint64_t deadline);
 
 uint64_t ring_submitted(const struct ring *ring);
 void ring_read_job(const struct ring *ring, uint64_t number, struct job_entry *job);
-uint64_t ring_read_after(const struct ring *ring, uint64_t number);
 bool ring_is_cancelled(const struct ring *ring, uint64_t number);
 void ring_complete(struct ring *ring, uint64_t number, const struct ring_completion *completion);
 

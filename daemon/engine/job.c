@@ -32,8 +32,13 @@ bool client_has_new_job(struct client *client)
 
 bool client_is_held(const struct client *client)
 {
-    const uint64_t after = ring_read_after(&client->ring, client->admitted);
-    return after && after <= client->admitted - client->published;
+    const uint64_t unpublished = client->admitted - client->published;
+    if (!unpublished)
+        return false;
+    /* Decoding needs the rest of the entry next, and its cache lines come quickest together. */
+    struct job_entry entry;
+    ring_read_job(&client->ring, client->admitted, &entry);
+    return entry.after && entry.after <= unpublished;
 }
 
 struct job *job_admit(struct client *client)

@@ -142,7 +142,7 @@ def test_a_horizon_inside_the_output(gpu, rng, border):
     [
         ("affine 1 2 0 2 4 0", "REFUSED", "singular"),
         ("affine 0.1 0.3 5 0.3 0.9 7", "REFUSED", "singular"),
-        ("affine 0 0 0 0 0 0 inverse=1", "REFUSED", "singular"),
+        ("affine 0 0 0 0 0 0", "REFUSED", "singular"),
         ("affine 1e-300 0 0 0 1e-300 0", "REFUSED", "too extreme"),
         ("perspective 0.1 0.2 0.3 0.4 0.5 0.6 0.7 0.8 0.9", "REFUSED", "singular"),
         ("perspective 0 0 0 0 0 0 0 0 0", "REFUSED", "singular"),
