@@ -198,18 +198,21 @@ SHARED_FN struct stage_io io_of_frames(const struct stage_io *io, int64_t first,
     return part;
 }
 
-/* The params of a frame of this run, if it is the first or each has its own. */
+/* For a stage with `params_for_each`. */
 static inline const void *stage_params_of(const struct stage *stage, int64_t frame)
 {
-    return frame ? (const uint8_t *)stage->params + frame * stage->params_size : stage->params;
+    return (const uint8_t *)stage->params + frame * stage->params_size;
 }
 
 static inline void stage_run_on_cpu(const struct stage *stage, const struct stage_io *io)
 {
-    const int64_t step = stage->params_for_each ? 1 : io->frames;
-    for (int64_t frame = 0; frame < io->frames; frame += step) {
-        const struct stage_io some = io_of_frames(io, frame, step);
-        stage->kind->cpu(stage_params_of(stage, frame), &some);
+    if (!stage->params_for_each) {
+        stage->kind->cpu(stage->params, io);
+        return;
+    }
+    for (int64_t frame = 0; frame < io->frames; frame++) {
+        const struct stage_io one = io_of_frames(io, frame, 1);
+        stage->kind->cpu(stage_params_of(stage, frame), &one);
     }
 }
 

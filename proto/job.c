@@ -141,6 +141,16 @@ static struct need need_frames(const struct layout *layout, uint64_t frames)
                          frames};
 }
 
+/* A plan's outputs are resolved already, and most jobs leave their strides as they are. */
+static int apply_strides(const struct job_place *place, struct layout *output, struct error *error)
+{
+    if (!place->row_stride && !place->frame_stride)
+        return GPUIMG_OK;
+    output->row_stride = place->row_stride;
+    output->frame_stride = place->frame_stride;
+    return layout_resolve(output, error);
+}
+
 int job_check_features(const struct job_entry *job, const struct plan_summary *plan,
                        const uint64_t buffer_bytes[PLACE_COUNT],
                        struct layout outputs[GPUIMG_MAX_OUTPUTS], uint64_t *features,
@@ -158,9 +168,7 @@ int job_check_features(const struct job_entry *job, const struct plan_summary *p
     for (uint32_t i = 0; i < plan->output_count; i++) {
         const uint64_t group = plan->outputs[i].group;
         outputs[i] = plan->outputs[i].layout;
-        outputs[i].row_stride = job->places[PLACE_OUTPUT + i].row_stride;
-        outputs[i].frame_stride = job->places[PLACE_OUTPUT + i].frame_stride;
-        if (layout_resolve(&outputs[i], error))
+        if (apply_strides(&job->places[PLACE_OUTPUT + i], &outputs[i], error))
             return error_prefix(error, place_names[PLACE_OUTPUT + i]);
         *features |= layout_interleaves(&outputs[i]) ? FEATURE_INTERLEAVED_FRAMES : 0;
         needs[PLACE_OUTPUT + i] = need_frames(&outputs[i], group ? job->frames / group : 1);

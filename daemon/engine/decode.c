@@ -105,8 +105,9 @@ bool job_read_rows(const struct job *job, int64_t first, int64_t count, double *
 {
     const int64_t width = job->plan->bindings.row_width;
     const size_t bytes = count * width * sizeof *rows;
-    if (job->value_rows * width <= ANNEX_NUMBERS) {
-        memcpy(rows, ring_annex(&job->client->ring, job->number)->numbers + first * width, bytes);
+    const struct ring_annex *annex = ring_annex(&job->client->ring, job->number);
+    if (annex && job->value_rows * width <= ANNEX_NUMBERS) {
+        memcpy(rows, annex->numbers + first * width, bytes);
         return true;
     }
     const uint64_t offset = job->values_offset + first * width * sizeof *rows;

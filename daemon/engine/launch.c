@@ -129,8 +129,8 @@ static bool launch_pass(struct slot *slot, const struct node *node)
     const int64_t passes = slot->decision.cut.has_passes
                                ? pass_select(job->plan, &slot->placement, node, slot->pass, &io)
                                : 1;
-    const struct stage stage = placed_stage(&job->plan->graph, &slot->placement, node);
-    run(slot, &stage, &io);
+    struct stage copy;
+    run(slot, placed_stage(&job->plan->graph, &slot->placement, node, &copy), &io);
     return ++slot->pass == passes;
 }
 

@@ -55,33 +55,33 @@ static void size_array(struct placed *placed, struct shape shape, struct rect re
     placed->view.frame_stride = placed->view.row_stride * rect.height;
 }
 
-/* The pixels of each array that the part has. */
-static void find_rects(const struct graph *graph, const struct part *part,
+/* Finds the pixels of each array that the part has. False if they are just what is `needed`. */
+static bool trace_part(const struct graph *graph, const struct part *part,
                        const struct bound *bound, struct rect *rects)
 {
     if (part->tile_port != NO_PORT) {
         memset(rects, 0, graph->array_count * sizeof *rects);
         rects[graph->ports[part->tile_port].array] = part->tile;
         graph_trace_back(graph, bound, rects);
-    } else if (graph->steered && bound) {
-        graph_find_needed(graph, bound, rects);
-        if (part->input == INPUT_KEPT && !(part->first && part->last))
-            rects[INPUT_ARRAY] = graph->arrays[INPUT_ARRAY].needed;
-    } else {
-        for (int i = 0; i < graph->array_count; i++)
-            rects[i] = graph->arrays[i].needed;
+        return true;
     }
+    if (!graph->steered || !bound)
+        return false;
+    graph_find_needed(graph, bound, rects);
+    if (part->input == INPUT_KEPT && !(part->first && part->last))
+        rects[INPUT_ARRAY] = graph->arrays[INPUT_ARRAY].needed;
+    return true;
 }
 
 static void size_arrays(const struct graph *graph, const struct part *part,
                         struct placement *placement)
 {
     struct rect rects[MAX_ARRAYS];
-    find_rects(graph, part, placement->bound, rects);
+    const bool traced = trace_part(graph, part, placement->bound, rects);
     for (int i = 0; i < graph->array_count; i++) {
         const struct array *array = &graph->arrays[i];
         const bool repeated = part->input != INPUT_EACH && array->repeats_with_input;
-        size_array(&placement->arrays[i], array->shape, rects[i],
+        size_array(&placement->arrays[i], array->shape, traced ? rects[i] : array->needed,
                    i == graph->state || repeated ? 1 : part_array_frames(part, array));
         placement->arrays[i].repeated = repeated;
     }
@@ -196,16 +196,16 @@ static void place_stages(const struct graph *graph, struct placement *placement)
     placement->scratch = allocate(placement, scratch);
 }
 
-struct stage placed_stage(const struct graph *graph, const struct placement *placement,
-                          const struct node *node)
+const struct stage *placed_stage(const struct graph *graph, const struct placement *placement,
+                                 const struct node *node, struct stage *copy)
 {
-    struct stage stage = node->stage;
-    if (node->variables && placement->bound) {
-        const struct bound *bound = &placement->bound[node - graph->nodes];
-        stage.params = bound->params;
-        stage.params_for_each = bound->count > 1;
-    }
-    return stage;
+    if (!node->variables)
+        return &node->stage;
+    const struct bound *bound = &placement->bound[node - graph->nodes];
+    *copy = node->stage;
+    copy->params = bound->params;
+    copy->params_for_each = bound->count > 1;
+    return copy;
 }
 
 static struct view source_view(const struct placed *source, uint8_t *slot)

@@ -83,9 +83,9 @@ int64_t view_span(const struct view *view, int64_t frames);
 struct stage_io placed_stage_io(const struct graph *graph, const struct placement *placement,
                                 const struct node *node, uint8_t *slot, int64_t prior_frames);
 
-/* The node's stage, with the part's values in its params. */
-struct stage placed_stage(const struct graph *graph, const struct placement *placement,
-                          const struct node *node);
+/* The node's stage. If it has variables, that is `copy`, with the part's values in its params. */
+const struct stage *placed_stage(const struct graph *graph, const struct placement *placement,
+                                 const struct node *node, struct stage *copy);
 
 /* About how much work a node is in this part, as kernels/stage.h counts it. */
 double placed_work(const struct placement *placement, const struct node *node);

@@ -20,6 +20,7 @@ Values: TypeAlias = Mapping[str, ArrayLike]
 Rows: TypeAlias = "bytes | Array"
 
 _MATRICES = {6: (2, 3), 9: (3, 3)}  # by width
+_LAST_ROW_SLACK = 1e-12  # how far from 0 0 1 rounding may have left an affine matrix's last row
 _DOUBLE = struct.Struct("d")
 _VALUE_SIZE = ctypes.sizeof(_native.Value)
 
@@ -98,7 +99,7 @@ def _read_rows(variable: Variable, value: ArrayLike) -> Array:
     if width == 1:
         return rows[..., None]
     if matrix == (2, 3) and rows.shape[-2:] == (3, 3):
-        if (rows[..., 2, :] != (0, 0, 1)).any():
+        if not np.allclose(rows[..., 2, :], (0, 0, 1), rtol=0, atol=_LAST_ROW_SLACK):
             raise ValueError(
                 f"a 3x3 matrix for ${name} does not end in 0 0 1, so it is not affine; "
                 "use perspective"
