@@ -203,27 +203,21 @@ def race(daemon, *entrants):
     return [(each <= end).mean() for each in times]
 
 
-def usual_shares(daemon, *entrants):
-    """
-    The median of several races. A client is charged the time that its parts take, so a stall on a
-    busy machine can decide a single one.
-    """
-    return np.median([race(daemon, *entrants) for _ in range(5)], axis=0)
-
-
 def test_high_priority_goes_first(narrow):
     low, normal, high = race(narrow, ("low", 1), ("normal", 1), ("high", 1))
     assert high == 1 and max(low, normal) < 0.02
 
 
 def test_low_priority_gets_less_but_is_not_starved(narrow):
-    low, normal = usual_shares(narrow, ("low", 1), ("normal", 1))
+    low, normal = race(narrow, ("low", 1), ("normal", 1))
     assert normal == 1 and 0 < low < 0.6
 
 
 def test_turns_go_by_cost_and_not_by_jobs(narrow):
     """Taking turns by jobs would give the second client 1/32."""
-    assert min(usual_shares(narrow, ("normal", 32), ("normal", 1))) > 1 / 4
+    # A client is charged the time that its parts take, so a stall can decide a single race.
+    least = [min(race(narrow, ("normal", 32), ("normal", 1))) for _ in range(5)]
+    assert np.median(least) > 1 / 4
 
 
 def test_a_deep_queue_of_small_jobs_does_not_fill_everyone_elses_batches(narrow, stack):
