@@ -21,7 +21,9 @@
     X(MORE_PACKINGS, 7, "Mono14p, Mono10Packed and MIPI formats") \
     X(NAN, 8, "nan=skip and value=nan")                           \
     X(RESIZE_FIT, 9, "resize fit=")                               \
-    X(CHUNKS, 10, "compressed frames")
+    X(CHUNKS, 10, "compressed frames")                            \
+    X(ANY_PROBE, 11, "beamform elements= and transmit=")          \
+    X(CHANNELS, 12, "channels")
 
 #define FEATURE_ENUM(name, bit, text) FEATURE_##name = UINT64_C(1) << (bit),
 enum feature { FEATURE_MAP(FEATURE_ENUM) };

@@ -21,6 +21,8 @@
 #define GPUIMG_MAX_VALUE_BYTES (1LL << 30) /* in one job: 8 for each number of each frame */
 #define GPUIMG_MAX_DEPTH 4096              /* a client's unfinished jobs */
 #define GPUIMG_MAX_OBJECTS 4096            /* a client's buffers, and likewise its plans */
+#define GPUIMG_MAX_CHANNEL_NAME 63         /* bytes */
+#define GPUIMG_MAX_CHANNEL_FRAMES 65536    /* that one channel holds */
 
 /* The plain bytes of a frame that `compress` or `decompress` works on. */
 #define GPUIMG_MAX_COMPRESSED_FRAME_BYTES (1LL << 30)
@@ -47,7 +49,11 @@
     X(FORKED, -18, "the client belongs to the parent process")                 \
     X(VALUE, -19, "one of the job's values cannot be used")                    \
     X(DEPENDENCY, -20, "the job that it waits for failed")                     \
-    X(DATA, -21, "a compressed frame is damaged")
+    X(DATA, -21, "a compressed frame is damaged")                              \
+    X(NO_CHANNEL, -22, "no channel has that name")                             \
+    X(ENDED, -23, "the publisher has ended the channel")                       \
+    X(ABANDONED, -24, "the publisher died without ending the channel")         \
+    X(OVERWRITTEN, -25, "the frame was overwritten while it was in use")
 
 enum gpuimg_error {
     GPUIMG_OK = 0,

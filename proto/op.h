@@ -65,6 +65,8 @@ struct op_spec {
     X(compress, "Compression")                     \
     X(mosaic, "Sensor correction")                 \
     X(reduce, "Projections and statistics")        \
+    X(integrate, "Weighted sums")                  \
+    X(tomography, "Tomography")                    \
     X(geo, "Map projection")                       \
     X(ultrasound, "Ultrasound")                    \
     X(visibility, "Visibility")
