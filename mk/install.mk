@@ -15,6 +15,7 @@ LDCONFIG ?= $(if $(DESTDIR),,$(if $(filter 0,$(shell id -u)),ldconfig))
 HEADERS := $(wildcard client/include/*.h) proto/gpuimg_defs.h
 DAEMON_UNITS := gpuimgd.service gpuimgd.socket
 MAN_PAGES := $(wildcard man/*.[1-8])
+CMAKE_PACKAGE_DIR = $(LIBDIR)/cmake/gpuimg
 
 # Both targets walk this list, so that they cannot disagree. It calls these two commands:
 #   put MODE DESTINATION COMMAND...   the file holds what the command prints
@@ -28,6 +29,9 @@ define installed_files
 	put 644 "$(LIBDIR)/pkgconfig/gpuimg.pc" sed -e '/^#/d' -e 's|@VERSION@|$(VERSION)|' \
 		-e 's|@PREFIX@|$(PREFIX)|' -e 's|@LIBDIR@|$(call below_prefix,$(LIBDIR))|' \
 		-e 's|@INCLUDEDIR@|$(call below_prefix,$(INCLUDEDIR))|' mk/gpuimg.pc.in; \
+	for script in gpuimg-config.cmake gpuimg-config-version.cmake; do \
+		put 644 "$(CMAKE_PACKAGE_DIR)/$$script" sed $(FILL_CMAKE) mk/$$script.in; \
+	done; \
 	for header in $(HEADERS); do put 644 "$(INCLUDEDIR)/$${header##*/}" cat $$header; done; \
 	for unit in $(DAEMON_UNITS); do \
 		put 644 "$(UNITDIR)/$$unit" sed $(RELOCATE) systemd/$$unit; \
@@ -44,6 +48,8 @@ define installed_files
 	link "$(COMPLETIONDIR)/gpuimgd" gpuimgctl
 endef
 RELOCATE = -e 's|/usr/bin/gpuimgd|$(BINDIR)/gpuimgd|'
+FILL_CMAKE = -e 's|@VERSION@|$(VERSION)|' -e 's|@SONAME@|$(SONAME)|' -e 's|@LIBDIR@|$(LIBDIR)|' \
+	-e 's|@LIBDIR_TO_INCLUDEDIR@|$(shell realpath -ms --relative-to="$(LIBDIR)" "$(INCLUDEDIR)")|'
 below_prefix = $(patsubst $(PREFIX)/%,$${prefix}/%,$(1))
 
 # Only a PREBUILT that was asked for counts here: a guess could install stale programs.
@@ -80,6 +86,7 @@ uninstall: ## remove what install put there, except a configuration that was cha
 	link() { rm -fv "$(DESTDIR)$$1"; }; \
 	put() { link "$$2"; }; \
 	$(installed_files); \
+	rmdir "$(DESTDIR)$(CMAKE_PACKAGE_DIR)" 2>/dev/null || :; \
 	config="$(DESTDIR)$(CONFIG_FILE)"; \
 	if [ ! -f "$$config" ]; then :; \
 	elif cmp -s conf/gpuimgd.conf "$$config" && [ -w "$${config%/*}" ]; then \

@@ -1,4 +1,7 @@
-"""What `make install` puts in place: units, manual pages and completion. See also tests/install."""
+"""
+What `make install` puts in place: the CMake package, units, manual pages and completion.
+See also tests/install.
+"""
 
 import re
 import shlex
@@ -43,10 +46,15 @@ def options_of(prefix, program, *command):
     return set(re.findall(r"--[\w-]+", " ".join(starts)))
 
 
+def needs_plain_library():
+    needs("ldd")
+    if "san.so" in run("ldd", BUILD / "lib/libgpuimg.so"):
+        pytest.skip("a sanitized library needs more than its package's flags")
+
+
 def test_installed_tree_rotates(prefix, backend, tmp_path):
-    needs("cc", "pkg-config", "ldd")
-    if "san.so" in run("ldd", prefix / "lib/libgpuimg.so"):
-        pytest.skip("a sanitized library needs more than pkg-config's flags")
+    needs("cc", "pkg-config")
+    needs_plain_library()
     with daemon_in(prefix / "bin", backend) as daemon:
         check_tool(prefix / "bin", daemon, tmp_path)
         check_example(ROOT / "client/examples/camera.c", prefix / "lib", daemon, tmp_path, False)
@@ -57,7 +65,7 @@ def test_uninstall_removes_all_but_a_changed_configuration(tmp_path):
     make("install", f"DESTDIR={tmp_path}")
     assert {"usr/local/bin/gpuimgd", "etc/gpuimg/gpuimgd.conf"} < files_in(tmp_path)
     make("uninstall", f"DESTDIR={tmp_path}")
-    assert not files_in(tmp_path)
+    assert not files_in(tmp_path) and not list(tmp_path.rglob("gpuimg"))
 
     config.parent.mkdir()
     config.write_text("slots = 3\n")
@@ -71,6 +79,87 @@ def test_packages_have_the_programs_version(prefix):
     version = run(prefix / "bin/gpuimgd", "--version").split()[1]
     assert (ROOT / "debian/changelog").read_text().startswith(f"gpuimg ({version}) ")
     assert f"Version: {version}\n" in (prefix / "lib/pkgconfig/gpuimg.pc").read_text()
+
+
+# ---- CMake ----
+
+PROJECT = """
+cmake_minimum_required(VERSION 3.10)
+project(user CXX)
+set(CMAKE_CXX_STANDARD 11)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_NO_SYSTEM_FROM_IMPORTED ON) # which would hide the headers' warnings
+add_compile_options(-Wall -Wextra -pedantic -Werror)
+
+find_package(gpuimg 0.1 REQUIRED)
+find_package(gpuimg REQUIRED) # again, as a subproject would
+file(GLOB sources *.cpp)
+add_executable(user ${sources})
+target_link_libraries(user PRIVATE gpuimg::gpuimg)
+"""
+PROGRAM = """
+#include <gpuimg_chain.h>
+#include <gpuimg_channel.h>
+#include <gpuimg_points.h>
+#include <iostream>
+
+int main()
+{
+    /* One call from each header, which would not link without its C linkage. */
+    gpuimg_chain_destroy(nullptr);
+    gpuimg_transform_destroy(nullptr);
+    std::cout << gpuimg_chain_check("{ rotate 90 ; stats }", nullptr, nullptr) << " outputs";
+}
+"""
+
+
+def configure(folder, project, prefix):
+    """Returns what CMake prints for a project in that folder."""
+    (folder / "CMakeLists.txt").write_text(project)
+    return run("cmake", "-S.", "-Bbuild", f"-DCMAKE_PREFIX_PATH={prefix}", cwd=folder)
+
+
+def test_cxx_program_finds_a_staged_multiarch_tree_that_was_moved(tmp_path):
+    needs("cmake", "c++")
+    needs_plain_library()
+    libdir = Path("lib", run("c++", "-print-multiarch").strip())
+    make("install", f"DESTDIR={tmp_path}/staged", "PREFIX=/usr", f"LIBDIR=/usr/{libdir}")
+    moved = (tmp_path / "staged/usr").rename(tmp_path / "another place")
+    (tmp_path / "main.cpp").write_text(PROGRAM)
+    for header in [*(ROOT / "client/include").glob("*.h"), Path("gpuimg_defs.h")]:
+        (tmp_path / f"{header.stem}.cpp").write_text(f"#include <{header.name}>\n")
+
+    configure(tmp_path, PROJECT, moved)
+    assert f"{moved}/include" in run("cmake", "--build", "build", "--verbose", cwd=tmp_path)
+    assert f"{moved}/{libdir}/libgpuimg.so.0" in run("ldd", tmp_path / "build/user")
+    assert run(tmp_path / "build/user") == "2 outputs"
+
+
+def test_cmake_finds_the_headers_from_a_linked_library_folder(prefix, tmp_path):
+    """As /lib leads to /usr/lib, while there is no /include."""
+    needs("cmake")
+    (tmp_path / "lib").symlink_to(prefix / "lib")
+    project = """
+        project(user NONE)
+        find_package(gpuimg REQUIRED)
+        get_target_property(headers gpuimg::gpuimg INTERFACE_INCLUDE_DIRECTORIES)
+        message(STATUS "from ${gpuimg_DIR} to ${headers}.")
+    """
+    printed = configure(tmp_path, project, tmp_path)
+    assert f"from {tmp_path}/lib/cmake/gpuimg to {prefix}/include." in printed
+
+
+def test_cmake_takes_this_release_for_any_earlier_one(prefix, tmp_path):
+    needs("cmake")
+    ours = run(prefix / "bin/gpuimgd", "--version").split()[1]
+    good = ["", "0.1", ours, f"{ours} EXACT", f"0.1...{ours}", "0.1...<99"]
+    bad = ["99", f"{ours}.1", "0.1 EXACT", "0.0...0.1", f"0.1...<{ours}", "98...99"]
+    project = "project(user NONE)\n" + "".join(
+        f'find_package(gpuimg {wanted} QUIET)\nmessage(STATUS "[{wanted}] ${{gpuimg_FOUND}}")\n'
+        for wanted in good + bad
+    )
+    found = dict(re.findall(r"\[(.*)\] (\d)", configure(tmp_path, project, prefix)))
+    assert found == dict.fromkeys(good, "1") | dict.fromkeys(bad, "0")
 
 
 # ---- Units ----
