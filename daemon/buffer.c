@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "daemon/channel.h"
 #include "daemon/guard.h"
 #include "proto/memfd.h"
 
@@ -171,6 +172,7 @@ int buffer_create_on_device(int *fd, uint64_t bytes, const struct backend *backe
 
 void buffer_destroy(struct buffer *buffer)
 {
+    channel_destroy(buffer->channel);
     if (buffer->data) {
         buffer->backend->unpin(buffer->data);
         guard_remove(buffer->data);

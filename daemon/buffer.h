@@ -7,6 +7,8 @@
 #include "daemon/backend/backend.h"
 #include "daemon/quota.h"
 
+struct channel;
+
 struct buffer {
     uint8_t *data;    /* where the daemon sees it; NULL for a GPU's memory */
     uint8_t *address; /* where the device sees it */
@@ -14,6 +16,7 @@ struct buffer {
     bool on_device;
     const struct backend *backend;
     struct account *account;
+    struct channel *channel; /* its name, if it has one, which is destroyed with it */
 };
 
 /* `*broken` is set if the client is later found to have truncated the memory. */

@@ -59,6 +59,10 @@ static const struct config_key keys[] = {
      GPUIMG_MAX_OBJECTS, NULL},
     {"user_plans", "8192", FIELD(user_limit[RESOURCE_PLANS]), VALUE_NUMBER, LIVE, 0, ANY_COUNT,
      NULL},
+    {"client_channels", "64", FIELD(client_limit[RESOURCE_CHANNELS]), VALUE_NUMBER, LIVE, 0,
+     GPUIMG_MAX_OBJECTS, NULL},
+    {"user_channels", "256", FIELD(user_limit[RESOURCE_CHANNELS]), VALUE_NUMBER, LIVE, 0, ANY_COUNT,
+     NULL},
 };
 
 #define KEY_COUNT (sizeof keys / sizeof *keys)

@@ -18,7 +18,14 @@
 
 enum { BACKEND_AUTO, BACKEND_CUDA, BACKEND_CPU };
 
-enum resource { RESOURCE_PINNED, RESOURCE_DEVICE, RESOURCE_TABLES, RESOURCE_PLANS, RESOURCE_COUNT };
+enum resource {
+    RESOURCE_PINNED,
+    RESOURCE_DEVICE,
+    RESOURCE_TABLES,
+    RESOURCE_PLANS,
+    RESOURCE_CHANNELS,
+    RESOURCE_COUNT,
+};
 
 /* Users and groups, resolved when the settings are read. */
 struct access_list {

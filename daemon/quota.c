@@ -15,10 +15,9 @@ struct user {
 
 /* The keys are these with client_ or user_ in front. */
 static const char *const resource_keys[RESOURCE_COUNT] = {
-    [RESOURCE_PINNED] = "pinned_memory",
-    [RESOURCE_DEVICE] = "device_memory",
-    [RESOURCE_TABLES] = "table_memory",
-    [RESOURCE_PLANS] = "plans",
+    [RESOURCE_PINNED] = "pinned_memory", [RESOURCE_DEVICE] = "device_memory",
+    [RESOURCE_TABLES] = "table_memory",  [RESOURCE_PLANS] = "plans",
+    [RESOURCE_CHANNELS] = "channels",
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -90,7 +89,7 @@ int account_check_wanted(const struct account *account, struct error *error)
 static struct size_text amount_text(enum resource resource, uint64_t amount)
 {
     struct size_text text = size_text(amount);
-    if (resource == RESOURCE_PLANS)
+    if (resource == RESOURCE_PLANS || resource == RESOURCE_CHANNELS)
         snprintf(text.text, sizeof text.text, "%" PRIu64, amount);
     return text;
 }

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <stddef.h>
+#include <stdio.h>
 
 #include "proto/feature.h"
 
@@ -90,6 +91,17 @@ static uint64_t frame_span(const struct layout *layout)
 uint64_t layout_span(const struct layout *layout, uint64_t frames)
 {
     return reach(frames - 1, layout->frame_stride, frame_span(layout));
+}
+
+struct layout_text layout_text(const struct layout *layout)
+{
+    struct layout_text result;
+    char channels[16] = "";
+    if (layout->channels > 1)
+        snprintf(channels, sizeof channels, "x%u", layout->channels);
+    snprintf(result.text, sizeof result.text, "%" PRIu64 "x%" PRIu64 ":%s%s", layout->width,
+             layout->height, type_name(layout->type), channels);
+    return result;
 }
 
 bool layout_interleaves(const struct layout *layout)

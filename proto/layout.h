@@ -46,6 +46,13 @@ int layout_resolve(struct layout *layout, struct error *error);
 /* The rest take a resolved layout. */
 uint64_t layout_row_bytes(const struct layout *layout);
 
+struct layout_text {
+    char text[64];
+};
+
+/* As a user writes it: `layout_text(layout).text` is "640x480:u8x3". */
+struct layout_text layout_text(const struct layout *layout);
+
 /* Whether the next frame starts before this one ends, between its rows. */
 bool layout_interleaves(const struct layout *layout);
 

@@ -17,6 +17,7 @@
 #define PROTOCOL_MAGIC 0x676d6967u /* "gimg" */
 #define PROTOCOL_VERSION 1
 #define CLIENT_NAME_SIZE 64
+#define CHAIN_LABEL_SIZE 256
 #define MESSAGE_MAX_FDS 2
 
 enum request_type {
@@ -29,6 +30,17 @@ enum request_type {
 
     /* With the memory that an earlier daemon made; or without, and the reply brings new memory. */
     REQUEST_DEVICE_BUFFER_ADD = 7,
+
+    /* Adds a buffer that has a name; with its memory, and the same again but read-only. */
+    REQUEST_CHANNEL_ADD = 8,
+
+    /* In place of a hello. The reply brings the named channel's memory, and ends the connection. */
+    REQUEST_SUBSCRIBE = 9,
+};
+
+enum {
+    CHANNEL_PUBLIC = 1,
+    CHANNEL_RESTORED = 2, /* it had its name from an earlier daemon, so it may wait for it */
 };
 
 struct request {
@@ -39,8 +51,10 @@ struct request {
     uint64_t bytes;
     uint32_t depth;
     int32_t priority;
-    char name[CLIENT_NAME_SIZE];
+    char name[CLIENT_NAME_SIZE]; /* of the client, or of a channel */
     uint64_t features; /* in a hello, all that the library has; otherwise those that this needs */
+    uint64_t flags;    /* for REQUEST_CHANNEL_ADD */
+    char chain[CHAIN_LABEL_SIZE]; /* for REQUEST_PLAN_ADD: its text, only to show to operators */
 };
 
 /* The size of the first release's request. */

@@ -118,6 +118,8 @@ int gpuimg_buffer_map(gpuimg_buffer *buffer, struct gpuimg_mapping *mapping)
     gpuimg_client *client = buffer->object.client;
     if (client_check(client) || struct_check(mapping, "gpuimg_mapping"))
         return last_error()->code;
+    if (buffer->object.is_channel)
+        return api_fail(GPUIMG_ERR_INVALID, "a channel cannot be mapped; subscribe to read it");
     pthread_mutex_lock(&client->mapping);
     const int status = buffer->data ? GPUIMG_OK : map_device_buffer(buffer);
     const struct gpuimg_mapping found = {sizeof found, buffer->data, buffer->device, 0};

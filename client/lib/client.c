@@ -15,7 +15,6 @@
 #include "proto/clock.h"
 
 #define DEFAULT_DEPTH 64
-#define DEFAULT_TIMEOUT_MS 30000
 #define DEFAULT_RECONNECT_MS 10000
 #define DEFAULT_SPIN_US 250
 #define AMPLE_CORES 8

@@ -26,6 +26,7 @@ struct object {
     int fd; /* -1 until the daemon has made a device buffer's memory */
     uint64_t bytes;
     bool on_device;
+    bool is_channel;   /* it starts a struct channel */
     uint64_t features; /* that a daemon needs for it */
 
     /* Under `lock`. */
@@ -47,7 +48,8 @@ struct gpuimg_plan {
     struct plan_summary summary;
     struct variables variables;
     struct plan_inputs inputs;
-    unsigned faults; /* jobs that were shown to make the daemon fail; under `lock` */
+    char label[CHAIN_LABEL_SIZE]; /* the chain's text, perhaps cut short */
+    unsigned faults;              /* jobs that were shown to make the daemon fail; under `lock` */
 };
 
 /* How a job ended. */
@@ -71,6 +73,7 @@ struct flight {
     uint64_t after; /* 1 + the number of the job that it waits for, or 0 */
     gpuimg_plan *plan;
     gpuimg_buffer *buffers[MAX_PLACES];
+    unsigned channels; /* a bit for each place whose buffer is a channel */
     struct runner *runner;
     int32_t stopped;   /* if set, the daemon is told to skip the job, which then gets this status */
     uint64_t features; /* that a daemon needs for it */
@@ -211,9 +214,11 @@ void requests_forget(gpuimg_client *client);
 
 /* flight.c */
 void flights_update(gpuimg_client *client);
-void flights_fail(gpuimg_client *client, int status);
 void flight_publish(gpuimg_client *client, uint64_t job);
 void flight_stop(gpuimg_client *client, uint64_t job, int status);
+
+/* For a client that has ended: fails its jobs, and ends its channels. */
+void flights_fail(gpuimg_client *client, int status);
 
 /* await.c. Waits for jobs, and returns false if `ready` is still false at the deadline. */
 typedef bool ready_fn(const gpuimg_client *client, const void *context);

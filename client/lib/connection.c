@@ -126,7 +126,8 @@ int connection_open(struct connection *connection, const struct address *address
     if (connection->control < 0 || cause)
         return connect_failed(address->given, cause, error);
     struct request greeting = *hello;
-    greeting.features = features_known();
+    if (hello->type == REQUEST_HELLO)
+        greeting.features = features_known();
     return connection_send(connection, &greeting, NO_FDS, error);
 }
 

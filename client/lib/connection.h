@@ -7,6 +7,7 @@
 #include "proto/ring.h"
 
 #define NEVER UINT64_MAX
+#define DEFAULT_TIMEOUT_MS 30000 /* for each of the daemon's answers */
 
 struct connection {
     int control; /* requests and replies */
@@ -34,7 +35,7 @@ static inline uint64_t later(uint64_t a, uint64_t b)
     return a > b ? a : b;
 }
 
-/* Connects and says hello, without waiting. */
+/* Connects and says hello, or subscribes, without waiting. */
 int connection_open(struct connection *connection, const struct address *address,
                     const struct request *hello, struct error *error);
 

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "client/lib/channel.h"
 #include "client/lib/client.h"
 #include "proto/clock.h"
 
@@ -90,6 +91,7 @@ static void finish_oldest(gpuimg_client *client, const struct ring_completion *r
     const struct result result = result_of(client, job, reported);
     client->past[job % PAST_JOBS].failed = result.completion.status != GPUIMG_OK;
     client->last_finished = reported->finished;
+    publish_settle(flight, &result.completion);
     if (flight->entry.value_rows)
         value_store_forget(client->values, job);
     const int places = job_place_count(&flight->plan->inputs);
@@ -122,4 +124,7 @@ void flights_fail(gpuimg_client *client, int status)
     const struct ring_completion failure = {.status = status, .started = now, .finished = now};
     while (client->completed < client->submitted)
         finish_oldest(client, &failure);
+    for (size_t index = 0; index < OBJECT_INDICES; index++)
+        if (client->objects[index] && client->objects[index]->is_channel)
+            channel_end(channel_of(client->objects[index]));
 }

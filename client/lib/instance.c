@@ -57,39 +57,81 @@ static int choose(char *const *paths, size_t count, uint64_t deadline, struct ad
     return address_set(chosen, paths[best], last_error());
 }
 
-static int choose_any(const char *folder, uint64_t deadline, struct address *address)
+static const char *folder(void)
+{
+    return setting("GPUIMG_RUNTIME_DIR", DEFAULT_FOLDER);
+}
+
+static const char *name_or_default(const char *name)
+{
+    return name && *name ? name : setting("GPUIMG_SOCKET", GPUIMG_DEFAULT_SOCKET);
+}
+
+static int find_sockets(glob_t *sockets, struct error *error)
 {
     char pattern[PATH_MAX];
-    snprintf(pattern, sizeof pattern, "%s/gpuimg*.sock", folder);
-    glob_t sockets;
-    if (glob(pattern, 0, NULL, &sockets) != 0)
-        return api_fail(
-            GPUIMG_ERR_NO_DAEMON,
-            "there is no socket in %s; start one with `systemctl start gpuimgd@0.socket`", folder);
-    const int status = choose(sockets.gl_pathv,
-                              sockets.gl_pathc < MAX_INSTANCES ? sockets.gl_pathc : MAX_INSTANCES,
-                              deadline, address);
-    globfree(&sockets);
-    return status;
+    snprintf(pattern, sizeof pattern, "%s/gpuimg*.sock", folder());
+    if (glob(pattern, 0, NULL, sockets) != 0)
+        return fail(error, GPUIMG_ERR_NO_DAEMON,
+                    "there is no socket in %s; start one with `systemctl start gpuimgd@0.socket`",
+                    folder());
+    return GPUIMG_OK;
+}
+
+/* For any name but "@any". */
+static int resolve_one(const char *name, struct address *address, struct error *error)
+{
+    if (name[0] != '@')
+        return address_set(address, name, error);
+    if (!name[1] || name[1 + strspn(name + 1, "0123456789")])
+        return fail(error, GPUIMG_ERR_INVALID,
+                    "\"%s\" is not an instance; write @0, @1, ... or @any", name);
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/gpuimg-%s.sock", folder(), name + 1);
+    return address_set(address, path, error);
 }
 
 int instance_resolve(const char *name, int timeout_ms, struct address *address)
 {
-    if (!name || !*name)
-        name = setting("GPUIMG_SOCKET", GPUIMG_DEFAULT_SOCKET);
-    if (name[0] != '@')
-        return address_set(address, name, last_error());
+    name = name_or_default(name);
+    if (strcmp(name, "@any") != 0)
+        return resolve_one(name, address, last_error());
+    glob_t sockets;
+    if (find_sockets(&sockets, last_error()))
+        return last_error()->code;
+    const uint64_t deadline = earlier(deadline_after(PROBE_MS),
+                                      deadline_after(timeout_ms < 0 ? PROBE_MS : timeout_ms / 2));
+    const int status =
+        choose(sockets.gl_pathv, earlier(sockets.gl_pathc, MAX_INSTANCES), deadline, address);
+    globfree(&sockets);
+    return status;
+}
 
-    const char *folder = setting("GPUIMG_RUNTIME_DIR", DEFAULT_FOLDER);
-    if (strcmp(name, "@any") == 0)
-        return choose_any(folder,
-                          earlier(deadline_after(PROBE_MS),
-                                  deadline_after(timeout_ms < 0 ? PROBE_MS : timeout_ms / 2)),
-                          address);
-    if (!name[1] || name[1 + strspn(name + 1, "0123456789")])
-        return api_fail(GPUIMG_ERR_INVALID, "\"%s\" is not an instance; write @0, @1, ... or @any",
-                        name);
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/gpuimg-%s.sock", folder, name + 1);
-    return address_set(address, path, last_error());
+/* Of several instances' failures, the user is told the one that came nearest to the channel. */
+static int nearness(int status)
+{
+    return status == GPUIMG_ERR_DENIED       ? 3
+           : status == GPUIMG_ERR_NO_CHANNEL ? 2
+                                             : status != GPUIMG_ERR_NO_DAEMON;
+}
+
+int instance_ask(const char *name, instance_fn *ask, void *context, struct error *error)
+{
+    struct address address;
+    name = name_or_default(name);
+    if (strcmp(name, "@any") != 0)
+        return resolve_one(name, &address, error) ? error->code : ask(&address, context, error);
+    glob_t sockets;
+    if (find_sockets(&sockets, error))
+        return error->code;
+    bool answered = false;
+    for (size_t i = 0; i < sockets.gl_pathc && !answered; i++) {
+        struct error failure;
+        answered = !address_set(&address, sockets.gl_pathv[i], &failure) &&
+                   !ask(&address, context, &failure);
+        if (!answered && (i == 0 || nearness(failure.code) > nearness(error->code)))
+            *error = failure;
+    }
+    globfree(&sockets);
+    return answered ? GPUIMG_OK : error->code;
 }

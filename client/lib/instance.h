@@ -10,4 +10,11 @@
  */
 int instance_resolve(const char *name, int timeout_ms, struct address *address);
 
+/*
+ * Calls `ask` with the address that `name` stands for. For "@any" it does so with each instance's,
+ * until one succeeds.
+ */
+typedef int instance_fn(const struct address *address, void *context, struct error *error);
+int instance_ask(const char *name, instance_fn *ask, void *context, struct error *error);
+
 #endif

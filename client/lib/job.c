@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "client/lib/channel.h"
 #include "client/lib/client.h"
 #include "client/lib/inputs.h"
 #include "proto/clock.h"
@@ -42,6 +43,8 @@ static int place_and_check(struct flight *flight, const struct gpuimg_target *ta
         if (buffer->object.client != plan->object.client)
             return api_fail(GPUIMG_ERR_INVALID, "the job uses a buffer of another client");
         set_place(flight, i, &targets[i]);
+        if (buffer->object.is_channel && publish_prepare(flight, i))
+            return last_error()->code;
         facts.buffer_bytes[i] = buffer->object.bytes;
     }
     struct layout outputs[GPUIMG_MAX_OUTPUTS];
@@ -145,10 +148,22 @@ static int order_after(const gpuimg_client *client, uint64_t tag, struct flight 
                     tag, GPUIMG_MAX_DEPTH);
 }
 
-static bool has_room(const gpuimg_client *client, const void *context)
+static bool has_room(const gpuimg_client *client, const void *flight)
 {
-    (void)context;
-    return client->submitted - client->completed < client->depth;
+    return client->submitted - client->completed < client->depth && !publish_find_full(flight);
+}
+
+static int explain_full(const gpuimg_client *client, const struct flight *flight)
+{
+    const struct channel *channel = publish_find_full(flight);
+    if (channel)
+        return api_fail(GPUIMG_ERR_FULL,
+                        "unfinished jobs may fill only half of the %u frames of channel \"%s\"; "
+                        "wait for one",
+                        channel->format.frames, channel->name);
+    return api_fail(GPUIMG_ERR_FULL,
+                    "%u jobs are unfinished, which is the client's depth; wait for one",
+                    client->depth);
 }
 
 static bool is_not_recovering(const gpuimg_client *client, const void *context)
@@ -163,10 +178,8 @@ static int launch(gpuimg_client *client, struct submission *submission, uint64_t
     /* A program that only ever submits must also get its daemon back. */
     if (client->state != STATE_UP)
         client_await(client, is_not_recovering, NULL, 0);
-    if (!client_await(client, has_room, NULL, deadline))
-        return api_fail(GPUIMG_ERR_FULL,
-                        "%u jobs are unfinished, which is the client's depth; wait for one",
-                        client->depth);
+    if (!client_await(client, has_room, flight, deadline))
+        return explain_full(client, flight);
     if (client->state == STATE_ENDED)
         return explain(client, GPUIMG_ERR_DISCONNECTED);
     if (plan_keeps_crashing(flight->plan))
@@ -186,6 +199,7 @@ static int launch(gpuimg_client *client, struct submission *submission, uint64_t
     client->past[client->submitted % PAST_JOBS] = (struct past_job){.tag = flight->tag};
     struct flight *kept = &client->flights[client->submitted % client->depth];
     *kept = *flight;
+    publish_reserve(kept);
     kept->entry.submitted = clock_now();
     kept->plan->object.jobs++;
     for (int i = 0; i < job_place_count(&kept->plan->inputs); i++)

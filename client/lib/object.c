@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "client/lib/channel.h"
 #include "client/lib/client.h"
 #include "proto/clock.h"
 
@@ -26,9 +27,11 @@ int object_choose_id(struct object *object, struct error *error)
 int object_send(const struct object *object, struct error *error)
 {
     struct connection *connection = &object->client->connection;
+    if (object->is_channel)
+        return channel_send(channel_of(object), error);
     if (features_check(object->features, connection->features, error))
         return error->code;
-    const struct request request = {
+    struct request request = {
         .type = object->kind == OBJECT_PLAN ? REQUEST_PLAN_ADD
                 : object->on_device         ? REQUEST_DEVICE_BUFFER_ADD
                                             : REQUEST_BUFFER_ADD,
@@ -36,6 +39,8 @@ int object_send(const struct object *object, struct error *error)
         .bytes = object->bytes,
         .features = object->features,
     };
+    if (object->kind == OBJECT_PLAN)
+        memcpy(request.chain, ((const gpuimg_plan *)object)->label, sizeof request.chain);
     const int values =
         object->features & FEATURE_VALUES ? value_store_file(object->client->values) : -1;
     return connection_send(connection, &request, (struct message_fds){{object->fd, values}}, error);
@@ -75,6 +80,8 @@ void object_free(struct object *object)
     client->objects[object_index(object)] = NULL;
     if (!client->forked)
         request_removal(client, object_index(object));
+    if (object->is_channel)
+        channel_close(channel_of(object));
     close_fd(&object->fd);
     free(object);
 }

@@ -1,4 +1,5 @@
 /* Plans: chains that the daemon has checked and prepared. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,6 +13,18 @@ static int open_value_store(gpuimg_client *client)
         client->values ? GPUIMG_OK : value_store_create(client->depth, &client->values);
     pthread_mutex_unlock(&client->lock);
     return status;
+}
+
+/* A long text is cut between characters, and then ends with dots. */
+static void set_label(gpuimg_plan *plan, const char *chain)
+{
+    size_t length = strnlen(chain, sizeof plan->label);
+    const bool is_cut = length == sizeof plan->label;
+    if (is_cut)
+        length -= sizeof "...";
+    while (length && (chain[length] & 0xc0) == 0x80) /* the middle of a UTF-8 character */
+        length--;
+    snprintf(plan->label, sizeof plan->label, "%.*s%s", (int)length, chain, is_cut ? "..." : "");
 }
 
 int gpuimg_plan_create(gpuimg_client *client, const char *chain, const struct gpuimg_layout *input,
@@ -38,6 +51,7 @@ int gpuimg_plan_create(gpuimg_client *client, const char *chain, const struct gp
     made->variables.count = file.variable_count;
     memcpy(made->variables.each, file.variables, sizeof file.variables);
     made->inputs = file.inputs;
+    set_label(made, chain);
     if (!status && file.variable_count)
         status = open_value_store(client);
     if (!status)

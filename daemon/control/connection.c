@@ -93,10 +93,12 @@ void connection_client_returned(struct connection *connection)
 
 static void send_reply(struct connection *connection)
 {
+    /* A subscriber that waits for its channel asks many times a second. */
+    const int level = connection->request.type == REQUEST_SUBSCRIBE ? LOG_DEBUG : LOG_INFO;
     if (connection->reply.error.code == GPUIMG_ERR_DEVICE)
         engine_fail(connection->server->engine, connection->reply.error.message);
     if (connection->reply.error.code)
-        log_line(LOG_INFO, "client %" PRIu64 " was refused: %s", connection->serial,
+        log_line(level, "client %" PRIu64 " was refused: %s", connection->serial,
                  connection->reply.error.message);
     const int failed =
         message_send(connection->fd, &connection->reply, sizeof connection->reply, connection->fds);
@@ -104,7 +106,7 @@ static void send_reply(struct connection *connection)
     if (failed == -EAGAIN)
         teardown(connection, LOG_WARNING, "was dropped: it does not read its replies");
     else if (failed || !connection->client)
-        teardown(connection, LOG_INFO, "left");
+        teardown(connection, level, "left");
 }
 
 static void work_on_request(void *context)
@@ -165,19 +167,22 @@ static void on_readable(uv_poll_t *poll, int status, int events)
 
 /* ---- Accepting ---- */
 
-static bool has_descriptors_for_one_more(const struct server *server)
+int connections_check_descriptors(const struct server *server, struct error *error)
 {
     const rlim_t needed = server->own_descriptors + SPARE_DESCRIPTORS +
+                          account_used(NULL, RESOURCE_CHANNELS) +
                           (server->connection_count + 1) * DESCRIPTORS_PER_CONNECTION;
     struct rlimit limit;
-    return getrlimit(RLIMIT_NOFILE, &limit) != 0 || needed <= limit.rlim_cur;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && needed > limit.rlim_cur)
+        return fail(error, GPUIMG_ERR_LIMIT,
+                    "gpuimgd is running out of descriptors; raise LimitNOFILE in its unit");
+    return GPUIMG_OK;
 }
 
 static int admit(struct server *server, int fd, const struct ucred *peer, struct error *error)
 {
-    if (!has_descriptors_for_one_more(server))
-        return fail(error, GPUIMG_ERR_LIMIT,
-                    "gpuimgd is running out of descriptors; raise LimitNOFILE in its unit");
+    if (connections_check_descriptors(server, error))
+        return error->code;
     struct connection *connection = calloc(1, sizeof *connection);
     if (!connection)
         return fail(error, GPUIMG_ERR_NO_MEMORY, "gpuimgd has no memory for another client");

@@ -36,6 +36,9 @@ void connection_client_returned(struct connection *connection);
 /* Whether it has said hello and is not being closed. */
 bool connection_is_client(const struct connection *connection);
 
+/* Fails unless there are descriptors for one more connection, which is enough for a channel. */
+int connections_check_descriptors(const struct server *server, struct error *error);
+
 size_t connections_count_clients(const struct server *server);
 void connections_drop_silent(struct server *server);
 void connections_close_all(struct server *server);

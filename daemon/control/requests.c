@@ -1,4 +1,4 @@
-/* Handles the hello, and the requests for status, buffers and plans. */
+/* Handles the hello, and the requests for status, buffers, plans and channels. */
 #include "daemon/control/requests.h"
 
 #include <errno.h>
@@ -8,18 +8,22 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "daemon/channel.h"
 #include "daemon/control/status.h"
 #include "daemon/log.h"
 
 #define MAX_PEER_GROUPS 1024
 
-static bool brings_values_file(const struct request *request)
+static bool may_bring_two_descriptors(const struct request *request)
 {
-    return request->type == REQUEST_PLAN_ADD && request->features & FEATURE_VALUES;
+    return request->type == REQUEST_CHANNEL_ADD ||
+           (request->type == REQUEST_PLAN_ADD && request->features & FEATURE_VALUES);
 }
 
 static bool has_right_descriptors(const struct request *request, const struct message_fds *fds)
 {
+    if (request->type == REQUEST_CHANNEL_ADD)
+        return fds->fd[1] >= 0;
     const bool needed = request->type == REQUEST_BUFFER_ADD || request->type == REQUEST_PLAN_ADD;
     return request->type == REQUEST_DEVICE_BUFFER_ADD || (fds->fd[0] >= 0) == needed;
 }
@@ -29,13 +33,13 @@ bool request_is_well_formed(const struct request *request, ssize_t length,
 {
     return length >= REQUEST_MIN_BYTES && request->magic == PROTOCOL_MAGIC && request->serial &&
            (request->version != PROTOCOL_VERSION || has_right_descriptors(request, fds)) &&
-           (fds->fd[1] < 0 || brings_values_file(request));
+           (fds->fd[1] < 0 || may_bring_two_descriptors(request));
 }
 
 static bool changes_objects(const struct request *request)
 {
     return (request->type >= REQUEST_BUFFER_ADD && request->type <= REQUEST_PLAN_REMOVE) ||
-           request->type == REQUEST_DEVICE_BUFFER_ADD;
+           request->type == REQUEST_DEVICE_BUFFER_ADD || request->type == REQUEST_CHANNEL_ADD;
 }
 
 static bool is_listed(const struct access_list *list, const struct connection *connection)
@@ -98,17 +102,21 @@ bool request_answer_at_once(struct connection *connection)
 {
     const struct request *request = &connection->request;
     struct error *error = &connection->reply.error;
-    const bool understood = check_understood(request, error) == GPUIMG_OK;
-    if (understood && connection->client && changes_objects(request))
+    const bool acceptable = !check_understood(request, error) &&
+                            (request->type != REQUEST_CHANNEL_ADD ||
+                             !connections_check_descriptors(connection->server, error));
+    if (acceptable && connection->client && changes_objects(request))
         return false;
 
     message_fds_close(&connection->fds);
-    if (!understood)
+    if (!acceptable)
         return true;
     if (request->type == REQUEST_HELLO && !connection->client)
         hello(connection, error);
     else if (request->type == REQUEST_STATUS && connection->client)
         status_write(connection, &connection->fds.fd[0], error);
+    else if (request->type == REQUEST_SUBSCRIBE && !connection->client)
+        channel_subscribe(request->name, connection->peer.uid, &connection->fds.fd[0], error);
     else
         error_format(error, GPUIMG_ERR_PROTOCOL, "gpuimgd %s does not expect request %d here",
                      GPUIMG_VERSION, request->type);
@@ -124,6 +132,27 @@ static int add_buffer(struct connection *connection, struct error *error)
     return client_set(connection->client, HANDLE_BUFFER, connection->request.id, buffer, error);
 }
 
+/* The name comes first, since page-locking a ring takes long. */
+static int add_channel(struct connection *connection, struct error *error)
+{
+    const struct request *request = &connection->request;
+    struct publisher publisher = {connection->serial, "", connection->peer.pid,
+                                  connection->peer.uid};
+    memcpy(publisher.name, connection->name, sizeof publisher.name);
+    struct channel *channel;
+    struct buffer *buffer;
+    if (channel_create(request, &connection->fds, &publisher, &connection->account, &channel,
+                       error) ||
+        buffer_create(connection->fds.fd[0], request->bytes, connection->server->backend,
+                      &connection->account, &connection->client->broken, &buffer, error)) {
+        channel_destroy(channel);
+        return error->code;
+    }
+    buffer->channel = channel;
+    channel_open(channel, buffer->data);
+    return client_set(connection->client, HANDLE_BUFFER, request->id, buffer, error);
+}
+
 static int add_device_buffer(struct connection *connection, struct error *error)
 {
     struct buffer *buffer;
@@ -133,6 +162,25 @@ static int add_device_buffer(struct connection *connection, struct error *error)
                                 error))
         return error->code;
     return client_set(connection->client, HANDLE_BUFFER, connection->request.id, buffer, error);
+}
+
+/* The first release's library sends no text, so its plans show only their operations' names. */
+static void label_plan(struct plan *plan, const struct request *request,
+                       const struct blueprint *blueprint)
+{
+    char *label = plan->label;
+    snprintf(label, CHAIN_LABEL_SIZE, "%.*s", CHAIN_LABEL_SIZE - 1, request->chain);
+    uint32_t branch = 0;
+    for (uint32_t i = 0; !*request->chain && i < blueprint->op_count; i++) {
+        const struct op_descriptor *op = &blueprint->ops[i];
+        const bool starts_branch = op->branch != branch;
+        const char *joint = !i ? "" : starts_branch && branch ? " ; " : " ! ";
+        const size_t used = strlen(label);
+        snprintf(label + used, CHAIN_LABEL_SIZE - used, "%s%s%s%s", joint,
+                 starts_branch && !branch ? "{ " : "", op->name,
+                 op->branch && i + 1 == blueprint->op_count ? " }" : "");
+        branch = op->branch;
+    }
 }
 
 static int build_plan(struct connection *connection, const void *data, struct plan **plan,
@@ -149,8 +197,11 @@ static int build_plan(struct connection *connection, const void *data, struct pl
         return error->code;
     account_return(&connection->account, RESOURCE_TABLES, table_bytes);
     /* Only settings that need a restart are read here, so a reload cannot race with this. */
-    return plan_create(&blueprint, &connection->server->config, connection->server->backend,
-                       &connection->account, plan, error);
+    if (plan_create(&blueprint, &connection->server->config, connection->server->backend,
+                    &connection->account, plan, error))
+        return error->code;
+    label_plan(*plan, &connection->request, &blueprint);
+    return GPUIMG_OK;
 }
 
 /* A client has one values file, so only the first is kept. Any size will do, since it may grow. */
@@ -200,6 +251,8 @@ void request_change_objects(struct connection *connection)
         status = add_buffer(connection, &error);
     else if (request->type == REQUEST_DEVICE_BUFFER_ADD)
         status = add_device_buffer(connection, &error);
+    else if (request->type == REQUEST_CHANNEL_ADD)
+        status = add_channel(connection, &error);
     else if (request->type == REQUEST_PLAN_ADD)
         status = add_plan(connection, &error);
     else

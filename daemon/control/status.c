@@ -8,8 +8,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "daemon/channel.h"
 #include "proto/clock.h"
 #include "proto/memfd.h"
+
+/* Of one client. */
+#define MAX_LISTED_CHAINS 16
 
 static double seconds(uint64_t ns)
 {
@@ -55,8 +59,8 @@ static json_int_t count(const struct stats *stats, enum counter counter)
 /* JSON must be UTF-8. A name that was cut inside a character loses it; other bad bytes become ?. */
 static json_t *text(const char *bytes)
 {
-    char copy[CONFIG_TEXT_SIZE];
-    const size_t length = (size_t)snprintf(copy, sizeof copy, "%.*s", CONFIG_TEXT_SIZE - 1, bytes);
+    char copy[CHAIN_LABEL_SIZE];
+    const size_t length = (size_t)snprintf(copy, sizeof copy, "%.*s", CHAIN_LABEL_SIZE - 1, bytes);
     const size_t most_cut = length == CLIENT_NAME_SIZE - 1 ? 3 : 0;
     for (size_t cut = 0; cut <= most_cut; cut++) {
         json_t *string = json_stringn(copy, length - cut);
@@ -104,6 +108,44 @@ static json_t *with_stats(json_t *object, const struct stats *stats, const struc
     return object;
 }
 
+struct listed_chain {
+    char label[CHAIN_LABEL_SIZE];
+    struct plan_summary summary;
+};
+
+/* The engine needs the client's lock for every job, so it is held only to make these copies. */
+static size_t copy_chains(struct client *client, struct listed_chain *chains)
+{
+    size_t found = 0;
+    pthread_mutex_lock(&client->lock);
+    for (size_t i = 0; i < GPUIMG_MAX_OBJECTS && found < MAX_LISTED_CHAINS; i++) {
+        const struct plan *plan = client->handles[HANDLE_PLAN][i].object;
+        if (!plan)
+            continue;
+        memcpy(chains[found].label, plan->label, sizeof plan->label);
+        chains[found++].summary = plan->summary;
+    }
+    pthread_mutex_unlock(&client->lock);
+    return found;
+}
+
+static json_t *chains(struct client *client)
+{
+    struct listed_chain copies[MAX_LISTED_CHAINS];
+    const size_t found = copy_chains(client, copies);
+    json_t *list = json_array();
+    for (const struct listed_chain *each = copies; each < copies + found; each++) {
+        json_t *outputs = json_array();
+        for (uint32_t i = 0; i < each->summary.output_count; i++)
+            json_array_append_new(outputs,
+                                  json_string(layout_text(&each->summary.outputs[i].layout).text));
+        json_array_append_new(list, json_pack("{so ss so}", "chain", text(each->label), "input",
+                                              layout_text(&each->summary.input).text, "outputs",
+                                              outputs));
+    }
+    return list;
+}
+
 static json_t *clients(const struct connection *asker)
 {
     static const char *const priorities[] = {"low", "normal", "high"};
@@ -111,19 +153,45 @@ static json_t *clients(const struct connection *asker)
     for (const struct connection *each = asker->server->connections; each; each = each->next) {
         if (each == asker || !connection_is_client(each))
             continue;
-        const struct client *client = each->client;
+        struct client *client = each->client;
         /* clang-format off */
-        json_t *item = json_pack("{sI so si sI ss si sI}",
+        json_t *item = json_pack("{sI so si sI ss si sI so}",
                                  "id", (json_int_t)each->serial,
                                  "name", text(each->name),
                                  "pid", each->peer.pid,
                                  "uid", (json_int_t)each->peer.uid,
                                  "priority", priorities[client->priority - GPUIMG_PRIORITY_LOW],
                                  "depth", (int)client->ring.depth,
-                                 "queued", (json_int_t)client->queued);
+                                 "queued", (json_int_t)client->queued,
+                                 "chains", chains(client));
         /* clang-format on */
         json_array_insert_new(list, 0, with_stats(item, &client->stats, &each->account));
     }
+    return list;
+}
+
+static void append_channel(const struct channel *channel, void *list)
+{
+    /* clang-format off */
+    json_array_append_new(
+        list,
+        json_pack("{ss sI so ss sI sI sI sb sb}",
+                  "name", channel->name,
+                  "client", (json_int_t)channel->publisher.client,
+                  "publisher", text(channel->publisher.name),
+                  "frame", layout_text(&channel->format.layout).text,
+                  "frames", (json_int_t)channel->format.frames,
+                  "published", (json_int_t)(channel->header->published & INT64_MAX),
+                  "bytes", (json_int_t)channel->bytes,
+                  "public", channel->is_public,
+                  "compressed", (int)channel->format.compressed));
+    /* clang-format on */
+}
+
+static json_t *channels(void)
+{
+    json_t *list = json_array();
+    channels_visit(append_channel, list);
     return list;
 }
 
@@ -179,7 +247,7 @@ static json_t *report(const struct connection *asker)
     const struct server *server = asker->server;
     const struct pipeline *pipeline = engine_pipeline(server->engine);
     /* clang-format off */
-    json_t *root = json_pack("{ss ss so so si sf sI sI so so so so}",
+    json_t *root = json_pack("{ss ss so so si sf sI sI so so so so so}",
                              "version", GPUIMG_VERSION,
                              "backend", server->backend->name,
                              "device", text(server->backend->describe()),
@@ -189,6 +257,7 @@ static json_t *report(const struct connection *asker)
                              "slot_size", (json_int_t)server->config.slot_size,
                              "refused_connections", (json_int_t)server->refused,
                              "clients", clients(asker),
+                             "channels", channels(),
                              "slots", slots(server, pipeline),
                              "streams", streams(server, pipeline),
                              "latency_histogram", histogram(&pipeline->totals));

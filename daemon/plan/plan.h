@@ -7,6 +7,7 @@
 #include "daemon/plan/trials.h"
 #include "daemon/quota.h"
 #include "proto/blueprint.h"
+#include "proto/message.h"
 
 _Static_assert(2 * MAX_STAGES + 2 * MAX_TRANSFERS + MAX_PORTS + 16 <= COMMANDS_PER_SLOT,
                "queues are too short");
@@ -17,7 +18,8 @@ _Static_assert(2 * MAX_STAGES + 2 * MAX_TRANSFERS + MAX_PORTS + 16 <= COMMANDS_P
 struct constant;
 
 struct plan {
-    struct plan_summary summary; /* what the client is told */
+    struct plan_summary summary;  /* what the client is told */
+    char label[CHAIN_LABEL_SIZE]; /* what operators are shown of its chain; not to be trusted */
     struct graph graph;
     struct bindings bindings;
     int operands[GPUIMG_MAX_INPUTS];             /* the array in which stages find each job input */
