@@ -3,16 +3,19 @@
 
 #include <stdlib.h>
 
-#define PROBE_INTERVAL_MS 1000
+int await_probe(gpuimg_client *client)
+{
+    char *status;
+    const int error = gpuimg_status(client, &status);
+    free(status);
+    return error;
+}
 
 int await_completion(gpuimg_client *client, struct gpuimg_completion *completion)
 {
     int error;
-    while ((error = gpuimg_wait(client, completion, PROBE_INTERVAL_MS)) == GPUIMG_ERR_TIMEOUT) {
-        char *status;
-        error = gpuimg_status(client, &status);
-        free(status);
-        if (error == GPUIMG_ERR_TIMEOUT) {
+    while ((error = gpuimg_wait(client, completion, AWAIT_PROBE_MS)) == GPUIMG_ERR_TIMEOUT) {
+        if (await_probe(client) == GPUIMG_ERR_TIMEOUT) {
             gpuimg_hang_up(client, 0);
             break;
         }

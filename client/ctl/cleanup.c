@@ -139,3 +139,8 @@ bool cleanup_signalled(void)
 {
     return deferred_signal;
 }
+
+void cleanup_dismiss_signal(void)
+{
+    deferred_signal = 0;
+}

@@ -21,4 +21,7 @@ void cleanup_defer_signals(void);
 void cleanup_allow_signals(void);
 bool cleanup_signalled(void);
 
+/* Between those calls, for a command that the signal has brought to a proper end. */
+void cleanup_dismiss_signal(void);
+
 #endif

@@ -5,19 +5,32 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "client/ctl/formats/reader.h"
 #include "client/ctl/private.h"
 
-enum { LINE_CAPACITY = 2 * PATH_MAX, REMEMBERED_NOTES = 1024 };
+enum { LINE_CAPACITY = 2 * PATH_MAX, REMEMBERED_NOTES = 1024, MAX_WAIT_SECONDS = 1000000 };
 
 static const char *command;
 static const char *socket_option;
 static bool private_option, set_option;
+
+struct timespec ctl_timespec(uint64_t time)
+{
+    return (struct timespec){time / CTL_SECOND, time % CTL_SECOND};
+}
+
+void ctl_sleep_until(uint64_t time)
+{
+    const struct timespec until = ctl_timespec(time);
+    clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
+}
 
 /* Names and quoted input may hold anything, yet an error is one line and steers no terminal. */
 __attribute__((format(printf, 1, 0))) static void print_error(const char *format, va_list arguments)
@@ -202,6 +215,26 @@ struct gpuimg_layout ctl_raw_layout(const char *raw, const char *stride)
 bool ctl_raw_is_bgr(const char *raw)
 {
     return strcasestr(raw, ":BGR");
+}
+
+int ctl_wait_ms(const char *text)
+{
+    return (int)ceil(1000 * ctl_number("--wait", text, 0, MAX_WAIT_SECONDS));
+}
+
+void ctl_check_channel(const char *argument)
+{
+    const char *name = channel_name_of(argument), *end = name;
+    while (isalnum((unsigned char)*end) || (*end && strchr("._-", *end)))
+        end++;
+    if (*end || end == name || end - name > GPUIMG_MAX_CHANNEL_NAME)
+        ctl_usage("%s: a channel's name is 1 to %d letters, digits, '.', '_' and '-'; for a file, "
+                  "write ./%s",
+                  argument, GPUIMG_MAX_CHANNEL_NAME, argument);
+    if (private_option)
+        ctl_usage("%s: no other process can reach the daemon of --private, so leave that out, and "
+                  "start gpuimgd",
+                  argument);
 }
 
 bool ctl_is_private(void)

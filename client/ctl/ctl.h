@@ -5,6 +5,7 @@
 #include <getopt.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <time.h>
 
 #include "client/ctl/formats/problem.h"
 #include "gpuimg.h"
@@ -19,6 +20,10 @@ enum ctl_status {
 /* In the nanoseconds of gpuimg_now(). */
 #define CTL_MILLISECOND UINT64_C(1000000)
 #define CTL_SECOND UINT64_C(1000000000)
+
+/* Such a time as the system takes it; and a sleep until then, which a handled signal cuts short. */
+struct timespec ctl_timespec(uint64_t time);
+void ctl_sleep_until(uint64_t time);
 
 /* The commands. argv[0] is the command's name, and the result is an exit status. */
 int submit_main(int argc, char **argv);
@@ -98,7 +103,15 @@ bool ctl_raw_is_bgr(const char *raw);
     "                        640x480:f32x2 or 4096x3000:Mono12p\n"                   \
     "      --stride BYTES    from one raw row to the next (default: no padding)\n"
 
+/* The milliseconds that --wait gives in seconds. */
+int ctl_wait_ms(const char *text);
+
+#define CTL_WAIT_HELP "      --wait SECONDS    how long an input channel may take to appear\n"
+
 /* ---- The daemon ---- */
+
+/* Exits unless an argument that starts with "channel:" names one that could be reached. */
+void ctl_check_channel(const char *argument);
 
 /* Whether --private was given. */
 bool ctl_is_private(void);

@@ -14,11 +14,11 @@ static const struct command {
     int (*run)(int argc, char **argv);
     const char *summary;
 } commands[] = {
-    {"submit", submit_main, "run a chain of operations on files or a pipe"},
+    {"submit", submit_main, "run a chain of operations on files, a pipe or a channel"},
     {"plan", plan_main, "print the size and format of a chain's results"},
     {"bench", bench_main, "measure a chain's rate and latency from several processes"},
     {"ops", ops_main, "list the operations, or describe one"},
-    {"status", status_main, "show the daemon's back end, load and clients"},
+    {"status", status_main, "show the daemon's back end, load, channels and clients"},
     {"metrics", metrics_main, "print the daemon's counters in Prometheus's text format"},
     {"top", top_main, "watch the clients' rates and latencies"},
     {"doctor", doctor_main, "check the installation, and say how to fix it"},

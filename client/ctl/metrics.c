@@ -62,6 +62,28 @@ static void print_per_client(const json_t *clients, const struct metric *metric)
     }
 }
 
+static void print_channels(const json_t *channels)
+{
+    static const struct metric per_channel[] = {
+        {"frames_total", "counter", "published", "Frames published."},
+        {"ring_frames", "gauge", "frames", "Frames that the ring holds."},
+        {"ring_bytes", "gauge", "bytes", "Shared memory of the ring."},
+    };
+    const size_t count = json_array_size(channels);
+    print_plain("channels", "gauge", "Channels in existence.", (double)count);
+    for (size_t i = 0; count && i < sizeof per_channel / sizeof *per_channel; i++) {
+        const struct metric *metric = &per_channel[i];
+        size_t index;
+        const json_t *channel;
+        declare("gpuimg_channel_", metric->name, metric->type, metric->help);
+        json_array_foreach (channels, index, channel) {
+            printf("gpuimg_channel_%s{", metric->name);
+            print_label("name", report_text(channel, "name"));
+            printf("} %.17g\n", report_number(channel, metric->key));
+        }
+    }
+}
+
 static void print_busy(const json_t *list, const char *label, const char *name, const char *text)
 {
     size_t index;
@@ -120,6 +142,7 @@ static void print_metrics(const json_t *report)
         print_per_client(clients, each);
     }
     print_per_client(clients, &queued);
+    print_channels(json_object_get(report, "channels"));
     print_times(report);
     print_busy(json_object_get(report, "slots"), "slot", "slot_busy_seconds_total",
                "Time that each slot has held work.");

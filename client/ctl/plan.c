@@ -13,6 +13,7 @@ enum {
     OPTION_STRIDE,
     OPTION_VALUE,
     OPTION_INPUT,
+    OPTION_WAIT,
     OPTION_JSON,
     OPTION_FFMPEG
 };
@@ -20,9 +21,10 @@ enum { TEXT_CAPACITY = 64 };
 
 static const char help[] =
     "Usage: gpuimgctl plan CHAIN --raw WxH:FORMAT [OPTION]...\n"
+    "       gpuimgctl plan CHAIN channel:NAME [OPTION]...\n"
     "Prints the size and format of a chain's results, without running it. Each output\n"
     "gets a line WxH:FORMAT, which suits --raw of the next command in a pipe.\n"
-    "\n" CTL_RAW_HELP
+    "\n" CTL_RAW_HELP CTL_WAIT_HELP
     "      --value NAME=X    as for submit; it is checked, but no size depends on it\n"
     "      --input NAME=FILE as for submit; only the size and type of its frames count\n"
     "      --ffmpeg          print each as ffmpeg's options for a raw input\n"
@@ -249,12 +251,23 @@ static int show(const struct chain *chain, struct values *values, struct job_inp
     return status;
 }
 
+static int describe_channel(const struct read_options *options, struct gpuimg_layout *layout,
+                            struct problem *problem)
+{
+    struct reader reader;
+    const int result = reader_open(&reader, &channel_decoder, NULL, options, problem);
+    *layout = reader.layout;
+    reader_close(&reader);
+    return result ? blame(problem, options->name) : 0;
+}
+
 int plan_main(int argc, char **argv)
 {
     static const struct option options[] = {{"raw", required_argument, NULL, OPTION_RAW},
                                             {"stride", required_argument, NULL, OPTION_STRIDE},
                                             {"value", required_argument, NULL, OPTION_VALUE},
                                             {"input", required_argument, NULL, OPTION_INPUT},
+                                            {"wait", required_argument, NULL, OPTION_WAIT},
                                             {"ffmpeg", no_argument, NULL, OPTION_FFMPEG},
                                             {"json", no_argument, NULL, OPTION_JSON},
                                             CTL_COMMON_OPTIONS};
@@ -263,6 +276,7 @@ int plan_main(int argc, char **argv)
     static struct values values;
     static struct job_inputs job_inputs;
     const char *raw = NULL, *stride = NULL;
+    struct read_options channel = {0};
     int form = 0;
     for (int option; (option = ctl_next_option(argc, argv, "", options, help)) != -1;) {
         if (option == OPTION_RAW)
@@ -273,14 +287,20 @@ int plan_main(int argc, char **argv)
             values_add(&values, optarg);
         else if (option == OPTION_INPUT)
             job_inputs_add(&job_inputs, optarg);
+        else if (option == OPTION_WAIT)
+            channel.wait_ms = ctl_wait_ms(optarg);
         else if (form && form != option)
             ctl_usage("give only one of --ffmpeg and --json");
         else
             form = option;
     }
-    if (argc - optind != 1 || !raw)
-        ctl_usage("plan needs one chain, in quotes, and --raw WxH:FORMAT");
-    const struct gpuimg_layout input = ctl_raw_layout(raw, stride);
+    channel.name =
+        argc - optind == 2 && channel_name_of(argv[optind + 1]) ? argv[optind + 1] : NULL;
+    if (channel.name ? raw || stride : argc - optind != 1 || !raw)
+        ctl_usage("plan needs one chain, in quotes, and either --raw WxH:FORMAT or channel:NAME");
+    if (channel.name)
+        ctl_check_channel(channel.name);
+    struct gpuimg_layout input = raw ? ctl_raw_layout(raw, stride) : (struct gpuimg_layout){0};
 
     values_check_quoting(&values, argv[optind]);
     struct problem problem;
@@ -288,12 +308,13 @@ int plan_main(int argc, char **argv)
     if (!failed)
         job_inputs_declare(&job_inputs, &chain);
     failed =
-        failed || values_load(&values, &chain, 0, &problem) ||
+        failed || (channel.name && describe_channel(&channel, &input, &problem)) ||
+        values_load(&values, &chain, 0, &problem) ||
         job_inputs_open(&job_inputs, &chain, &(struct read_options){.raw = &input}, &problem) ||
         chain_load_tables(&chain, &problem);
-    const int status = failed
-                           ? ctl_fail_problem(&problem)
-                           : show(&chain, &values, &job_inputs, &input, ctl_raw_is_bgr(raw), form);
+    const int status =
+        failed ? ctl_fail_problem(&problem)
+               : show(&chain, &values, &job_inputs, &input, raw && ctl_raw_is_bgr(raw), form);
     job_inputs_close(&job_inputs);
     values_free(&values);
     chain_free(&chain);

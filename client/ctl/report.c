@@ -7,6 +7,8 @@
 
 #define MIB (1024.0 * 1024.0)
 #define GAUGES_PER_LINE 8
+#define LISTED_CHAINS 4 /* of each client */
+#define FRAME_TEXT_CAPACITY 64
 
 int report_fetch(gpuimg_client *client, json_t **report)
 {
@@ -49,10 +51,10 @@ size_t report_control_length(const char *text)
     return *c < ' ' || *c == 0x7f;
 }
 
-/* A client chooses its name, so control characters must not reach a terminal. */
-static void print_name(FILE *out, const char *name)
+/* A client chooses its name and its chains, so control characters must not reach a terminal. */
+static void print_text(FILE *out, const char *text)
 {
-    for (const char *c = name; *c; c++) {
+    for (const char *c = text ? text : ""; *c; c++) {
         const size_t control = report_control_length(c);
         if (control) {
             c += control - 1;
@@ -108,6 +110,22 @@ static int busier_first(const void *a, const void *b)
     return report_number(left, "id") > report_number(right, "id") ? 1 : -1;
 }
 
+static void print_chain(FILE *out, const json_t *chain)
+{
+    size_t index;
+    const json_t *output;
+    fprintf(out, "%9s", "");
+    print_text(out, report_text(chain, "input"));
+    fputs(" ->", out);
+    json_array_foreach (json_object_get(chain, "outputs"), index, output) {
+        fputs(index ? ", " : " ", out);
+        print_text(out, json_string_value(output));
+    }
+    fputs("  ", out);
+    print_text(out, report_text(chain, "chain"));
+    fputc('\n', out);
+}
+
 static void print_client(FILE *out, const json_t *client)
 {
     const json_t *latency = json_object_get(client, "latency_us");
@@ -116,8 +134,37 @@ static void print_client(FILE *out, const json_t *client)
             report_number(client, "queued"), report_number(latency, "p50"),
             report_number(latency, "p99"), report_number(client, "errors"),
             report_number(client, "pinned_bytes") / MIB);
-    print_name(out, report_text(client, "name"));
+    print_text(out, report_text(client, "name"));
     fputc('\n', out);
+    const json_t *chains = json_object_get(client, "chains");
+    const size_t count = json_array_size(chains);
+    for (size_t i = 0; i < count && i < LISTED_CHAINS; i++)
+        print_chain(out, json_array_get(chains, i));
+    if (count > LISTED_CHAINS)
+        fprintf(out, "%9sand %zu more, which status --json has\n", "", count - LISTED_CHAINS);
+}
+
+static void print_channels(FILE *out, const json_t *channels)
+{
+    size_t index;
+    const json_t *channel;
+    const size_t count = json_array_size(channels);
+    if (!count)
+        return;
+    fprintf(out, "\n%zu channel%s\n", count, count == 1 ? "" : "s");
+    fputs(" PUBLISHED   RING      MiB READERS  FRAME                   CHANNEL (PUBLISHER)\n", out);
+    json_array_foreach (channels, index, channel) {
+        char frame[FRAME_TEXT_CAPACITY];
+        snprintf(frame, sizeof frame, "%s%s", report_text(channel, "frame"),
+                 json_is_true(json_object_get(channel, "compressed")) ? " bslz4" : "");
+        fprintf(out, "%10.0f %6.0f %8.1f %-8s %-22s  ", report_number(channel, "published"),
+                report_number(channel, "frames"), report_number(channel, "bytes") / MIB,
+                json_is_true(json_object_get(channel, "public")) ? "anyone" : "its user", frame);
+        print_text(out, report_text(channel, "name"));
+        fputs(" (", out);
+        print_text(out, report_text(channel, "publisher"));
+        fputs(")\n", out);
+    }
 }
 
 void report_print(FILE *out, const json_t *report)
@@ -125,6 +172,7 @@ void report_print(FILE *out, const json_t *report)
     print_summary(out, report);
     print_gauges(out, report, "streams", GAUGES_PER_LINE / 2);
     print_gauges(out, report, "slots", GAUGES_PER_LINE);
+    print_channels(out, json_object_get(report, "channels"));
 
     const json_t *clients = json_object_get(report, "clients");
     const size_t count = json_array_size(clients);

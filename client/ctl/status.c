@@ -2,10 +2,11 @@
 #include "client/ctl/ctl.h"
 #include "client/ctl/report.h"
 
-static const char help[] = "Usage: gpuimgctl status [--json]\n"
-                           "Shows the daemon's back end, load and clients.\n"
-                           "\n"
-                           "      --json            print JSON\n" CTL_COMMON_HELP;
+static const char help[] =
+    "Usage: gpuimgctl status [--json]\n"
+    "Shows the daemon's back end, load, channels, and clients with their chains.\n"
+    "\n"
+    "      --json            print JSON\n" CTL_COMMON_HELP;
 
 /* Jansson escapes every control character but DEL, which can only be inside a string. */
 static int print_json(const char *text, size_t size, void *unused)

@@ -21,7 +21,7 @@
 
 static const char help[] =
     "Usage: gpuimgctl top [--interval SECONDS] [--count N]\n"
-    "Shows the daemon's load and its busiest clients, live. Press q to quit.\n"
+    "Shows the daemon's load, channels and busiest clients, live. Press q to quit.\n"
     "Without a terminal it prints one report after another.\n"
     "\n"
     "      --interval S      seconds between reports (default 1)\n"

@@ -14,6 +14,8 @@ from ctl_tool import children_of, is_running, wait_until
 from harness import PATIENCE_S
 
 SUBMIT = ["submit", "copy", "in.npy", "-o", "out.npy"]
+PUBLISH = ["submit", "copy", "in.npy", "-o", "channel:a"]
+RECORD = ["submit", "copy", "channel:a", "-o", "out.npy"]
 BENCH = ["bench", "copy", "--raw", "8x8:u8"]
 
 
@@ -70,6 +72,24 @@ def test_help_and_version(tool):
         ([*SUBMIT, "--format", "gif"], "png"),
         ([*SUBMIT, "--set", "slots=2"], "--private"),
         ([*SUBMIT, "--private", "--socket", "s"], "--socket"),
+        ([*SUBMIT, "--latest"], "input channel"),
+        ([*SUBMIT, "--wait", "1"], "input channel"),
+        ([*SUBMIT, "--public"], "output channel"),
+        ([*SUBMIT, "--ring", "8"], "output channel"),
+        ([*SUBMIT, "--rate", "8"], "output channel"),
+        ([*PUBLISH, "--ring", "1"], "from 2"),
+        ([*PUBLISH, "--private"], "--private"),
+        ([*PUBLISH, "in.npy"], "--stack"),
+        (["submit", "{ copy ; copy }", *PUBLISH[2:], "-o", "channel:a"], "same output"),
+        (["submit", "copy", "in.npy", "-o", "channel:"], "letters"),
+        (["submit", "copy", "in.npy", "-o", "channel:a/b.tif"], "./channel:a/b.tif"),
+        (["submit", "copy", "channel:" + "a" * 64, "-o", "out.npy"], "63"),
+        ([*RECORD, "--private"], "--private"),
+        ([*RECORD, "in.npy"], "only input"),
+        ([*RECORD, "--raw", "3x2:u8"], "leave out --raw"),
+        ([*RECORD, "--wait", "-1"], "--wait"),
+        (["plan", "copy", "channel:a", "--raw", "3x2:u8"], "either"),
+        (["plan", "copy", "channel:a", "--private"], "--private"),
         (["bench", "copy"], "--raw"),
         (["bench", "cpy", "--raw", "8x8:u8"], "copy"),
         ([*BENCH, "--clients", "0"], "--clients"),

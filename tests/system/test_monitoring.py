@@ -134,7 +134,9 @@ def test_the_report_has_a_line_for_each_client(watched, backend):
     assert f"back end  {backend} (" in text and f"{JOBS + 1} jobs, 15 frames, 1 errors" in text
     assert re.search(r"^slots +0: *\d+% +1: *\d+% +2: *\d+%", text, re.M)
     assert re.search(rf"^ *{os.getpid()} low +\d+ +0 +\d+ +\d+ +1 .* camera$", text, re.M)
-    assert len(text.split("NAME\n")[1].splitlines()) == 1 + len(NAMES)
+    chains = "\n         64x48:u8 -> 48x64:u8  rotate 90\n         4x4:u8 -> 4x4:u8  lut table=@t\n"
+    assert " camera" + chains in text
+    assert len(text.split("NAME\n")[1].splitlines()) == 1 + 2 + len(NAMES)
     assert r"two\x0alines" in text and "caméra 相机" in text
 
 
@@ -185,6 +187,28 @@ def test_metrics_agree_with_the_work(watched):
     }
     assert frames["camera"] == JOBS * FRAMES
     assert frames.keys() >= {r"two\nlines??", r"back\\slash\\n\"} 1", "?2J?", "caméra 相机"}
+
+
+def test_channels_and_chains_are_shown_as_text(start_daemon, tmp_path):
+    daemon, table = start_daemon(), "\x1b[2J\x9b.npy"
+    np.save(tmp_path / table, np.arange(256, dtype="u1")[None])
+    chain = f'lut table=@"{table}" !\n{{ flip h ; bin 2 ! compress bslz4 }}'
+    outputs = ("-o", "channel:cam.0", "-o", "channel:small", "--ring", "6", "--public")
+    publish = command(daemon, "submit", chain, "-", "--raw", "8x4:u8", *outputs)
+    with subprocess.Popen(publish, stdin=subprocess.PIPE, bufsize=0, cwd=tmp_path) as publisher:
+        publisher.stdin.write(bytes(3 * 8 * 4))
+        harness.wait_until(
+            lambda: [each["published"] for each in daemon.status()["channels"]] == [3, 3],
+            "both channels have their frames",
+        )
+        for text in show(daemon, "status"), show(daemon, "top", "--count", "1"):
+            assert re.search(r"^ +3 +6 +[\d.]+ anyone +8x4:u8 +cam\.0 \(gpuimgctl\)$", text, re.M)
+            assert re.search(r" 4x2:u\d+ bslz4 +small ", text)
+            assert re.search(r"8x4:u8 -> 8x4:u8, 4x2:u\d+  lut table=.*\[2J.*bin 2", text)
+        samples = samples_of(show(daemon, "metrics"))
+    assert samples["gpuimg_channels", ()] == 2
+    assert samples["gpuimg_channel_frames_total", (("name", "cam.0"),)] == 3
+    assert samples["gpuimg_channel_ring_frames", (("name", "small"),)] == 6
 
 
 @pytest.mark.skipif(not shutil.which("promtool"), reason="promtool is not installed")

@@ -164,10 +164,11 @@ static void hdf5_chunks_move_as_they_are(void **state)
     assert_true(reader.has_chunks);
     const uint64_t order[STACK_FRAMES] = {0, 2, 1};
     reader_seek(&reader, 1, order);
-    assert_int_equal(reader_read_chunks(&reader, read, stride, STACK_FRAMES, &problem), 2);
+    reader.chunk_stride = stride;
+    assert_int_equal(reader_read(&reader, read, STACK_FRAMES, &problem), 2);
     assert_memory_equal(read, written + 2 * stride, stride);
     assert_memory_equal(read + stride, written + stride, stride);
-    assert_int_equal(reader_read_chunks(&reader, read, stride, 1, &problem), 0);
+    assert_int_equal(reader_read(&reader, read, 1, &problem), 0);
     reader_close(&reader);
     fclose(file);
     free(read);

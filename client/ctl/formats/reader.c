@@ -49,7 +49,7 @@ int reader_open(struct reader *reader, const struct decoder *decoder, FILE *file
 {
     *reader = (struct reader){.decoder = decoder,
                               .file = file,
-                              .file_bytes = bytes_left(file),
+                              .file_bytes = file ? bytes_left(file) : LENGTH_UNKNOWN,
                               .options = *options,
                               .frames = 1};
     if (decoder->open(reader, problem))
@@ -128,7 +128,6 @@ int reader_fetch(struct reader *reader, unsigned thread, uint64_t index, void *f
 struct fetching {
     struct reader *reader;
     char *data;
-    uint64_t chunk_stride;
 };
 
 static int fetch_one(void *user, unsigned thread, uint64_t index, struct problem *problem)
@@ -140,21 +139,44 @@ static int fetch_one(void *user, unsigned thread, uint64_t index, struct problem
                         fetching->data + index * reader->frame_bytes, problem);
 }
 
+static int fetch_one_chunk(void *user, unsigned thread, uint64_t index, struct problem *problem)
+{
+    const struct fetching *fetching = user;
+    struct reader *reader = fetching->reader;
+    const uint64_t next = reader->done + index;
+    char *place = fetching->data + index * reader->chunk_stride;
+    struct gpuimg_chunk_header header = {0};
+    const int64_t bytes = reader->decoder->fetch_chunk(
+        reader, thread, reader->order ? reader->order[next] : next, place + sizeof header,
+        reader->chunk_stride - sizeof header, problem);
+    if (bytes < 0)
+        return -1;
+    header.bytes = bytes;
+    memcpy(place, &header, sizeof header);
+    return 0;
+}
+
 /* As a decoder's `read`. */
 static int64_t read_some(struct reader *reader, char *data, uint64_t frames,
                          struct problem *problem)
 {
     if (reader->random_access) {
         struct fetching fetching = {.reader = reader, .data = data};
+        parallel_work *fetch = reader->chunk_stride ? fetch_one_chunk : fetch_one;
         const unsigned threads = reader->slow ? reader->options.threads : 1;
-        return parallel_run(threads, frames, fetch_one, &fetching, problem) ? -1 : (int64_t)frames;
+        return parallel_run(threads, frames, fetch, &fetching, problem) ? -1 : (int64_t)frames;
     }
     const int64_t got = reader->decoder->read(reader, data, frames, problem);
-    for (int64_t i = 0; i < got; i++) {
+    for (int64_t i = 0; i < got && !reader->chunk_stride; i++) {
         if (finish_frame(reader, data + i * reader->frame_bytes, problem))
             return -1;
     }
     return got;
+}
+
+uint64_t reader_stride(const struct reader *reader)
+{
+    return reader->chunk_stride ? reader->chunk_stride : reader->frame_bytes;
 }
 
 int64_t reader_read(struct reader *reader, void *data, uint64_t frames, struct problem *problem)
@@ -163,7 +185,7 @@ int64_t reader_read(struct reader *reader, void *data, uint64_t frames, struct p
     const uint64_t last = count && count < reader->frames ? count : reader->frames;
     const uint64_t goal = frames < last - first ? first + frames : last;
     while (reader->done < goal && !reader->ended) {
-        char *next = (char *)data + (reader->done - first) * reader->frame_bytes;
+        char *next = (char *)data + (reader->done - first) * reader_stride(reader);
         const int64_t got = read_some(reader, next, goal - reader->done, problem);
         reader->done += got > 0 ? got : 0;
         reader->ended = got <= 0 || reader->cut;
@@ -176,35 +198,6 @@ int64_t reader_read(struct reader *reader, void *data, uint64_t frames, struct p
     return reader->done - first;
 }
 
-static int fetch_one_chunk(void *user, unsigned thread, uint64_t index, struct problem *problem)
-{
-    const struct fetching *fetching = user;
-    struct reader *reader = fetching->reader;
-    const uint64_t next = reader->done + index;
-    char *place = fetching->data + index * fetching->chunk_stride;
-    struct gpuimg_chunk_header header = {0};
-    const int64_t bytes = reader->decoder->fetch_chunk(
-        reader, thread, reader->order ? reader->order[next] : next, place + sizeof header,
-        fetching->chunk_stride - sizeof header, problem);
-    if (bytes < 0)
-        return -1;
-    header.bytes = bytes;
-    memcpy(place, &header, sizeof header);
-    return 0;
-}
-
-int64_t reader_read_chunks(struct reader *reader, void *data, uint64_t stride, uint64_t frames,
-                           struct problem *problem)
-{
-    const uint64_t left = reader_length(reader) - reader->done;
-    struct fetching fetching = {reader, data, stride};
-    frames = frames < left ? frames : left;
-    if (parallel_run(reader->options.threads, frames, fetch_one_chunk, &fetching, problem))
-        return -1;
-    reader->done += frames;
-    return frames;
-}
-
 void reader_seek(struct reader *reader, uint64_t done, const uint64_t *order)
 {
     reader->done = done;
@@ -214,11 +207,18 @@ void reader_seek(struct reader *reader, uint64_t done, const uint64_t *order)
 uint64_t reader_ready(const struct reader *reader)
 {
     int waiting;
+    if (reader->decoder->ready)
+        return reader->decoder->ready(reader);
     if (reader->file_bytes != LENGTH_UNKNOWN)
         return LENGTH_UNKNOWN;
     if (ioctl(fileno(reader->file), FIONREAD, &waiting))
         return 0;
     return waiting / reader->frame_bytes;
+}
+
+int reader_judge(const struct reader *reader, struct problem *problem)
+{
+    return reader->decoder->judge ? reader->decoder->judge(reader, problem) : 0;
 }
 
 void reader_close(struct reader *reader)

@@ -37,7 +37,10 @@ struct read_options {
 
     const char *data_set; /* HDF5: its path in the file, or NULL to find the only stack */
 
-    const char *name;     /* of the file, for notes; NULL for no notes */
+    bool latest; /* a channel: each frame is the newest, and those between are not missed */
+    int wait_ms; /* a channel: how long it may take to appear */
+
+    const char *name;     /* of the file, for notes; NULL for no notes. A channel needs it. */
     uint64_t count;       /* stop after this many frames; 0 for all */
     uint64_t only_series; /* TIFF: read this series alone, counted from 1; 0 for all */
     bool salvage;         /* read the whole frames of a file that is cut inside one */
@@ -52,7 +55,7 @@ struct read_options {
 
 struct reader {
     const struct decoder *decoder;
-    FILE *file;
+    FILE *file;          /* NULL for a channel */
     uint64_t file_bytes; /* from where reading began; LENGTH_UNKNOWN if the file cannot seek */
     struct read_options options;
     struct gpuimg_layout layout;
@@ -62,6 +65,13 @@ struct reader {
     bool stack;      /* it has a frame axis even if there is just one frame */
     bool rows;       /* the frames are the rows of one array; see read_options.points */
     struct metadata metadata;
+    uint64_t tag; /* a channel: that of the frame last read */
+
+    /*
+     * With `has_chunks`, the caller may set this to a plan's. reader_read() then gives each frame
+     * as a gpuimg_chunk_header and its stored bytes, this far apart.
+     */
+    uint64_t chunk_stride;
 
     bool has_chunks;       /* each frame is stored as what `decompress bslz4` takes */
     bool random_access;    /* the decoder can fetch any frame */
@@ -97,13 +107,19 @@ struct decoder {
     int (*fetch)(struct reader *reader, unsigned thread, uint64_t index, void *frame,
                  struct problem *problem);
 
-    /* With `has_chunks`: gives a frame's compressed bytes, and returns their number or -1. */
+    /* Likewise with `chunk_stride`: gives a frame's stored bytes, and returns their number or -1.
+     */
     int64_t (*fetch_chunk)(struct reader *reader, unsigned thread, uint64_t index, void *chunk,
                            uint64_t room, struct problem *problem);
+
+    /* Only for an input that is no file: reader_ready() and reader_judge(). */
+    uint64_t (*ready)(const struct reader *reader);
+    int (*judge)(const struct reader *reader, struct problem *problem);
 };
 
-extern const struct decoder bmp_decoder, csv_decoder, hdf5_decoder, jpeg_decoder, npy_decoder,
-    png_decoder, pnm_decoder, raw_decoder, series_decoder, sinogram_decoder, tiff_decoder;
+extern const struct decoder bmp_decoder, channel_decoder, csv_decoder, hdf5_decoder, jpeg_decoder,
+    npy_decoder, png_decoder, pnm_decoder, raw_decoder, series_decoder, sinogram_decoder,
+    tiff_decoder;
 
 /* Whether `axes` say that the second axis counts the frames, which takes sinogram_decoder. */
 bool reads_sinograms(const struct read_options *options);
@@ -122,8 +138,11 @@ int reader_open(struct reader *reader, const struct decoder *decoder, FILE *file
 /* How many frames there are to read, given `options.count`; or LENGTH_UNKNOWN. */
 uint64_t reader_length(const struct reader *reader);
 
+/* From one frame that reader_read() gives to the next. */
+uint64_t reader_stride(const struct reader *reader);
+
 /*
- * Reads frames, `frame_bytes` apart. Returns how many, which is fewer only at the end; or -1. After
+ * Reads frames. Returns how many, which is fewer only at the end; or -1. After
  * a failure, `done` still counts the whole frames that came before it.
  */
 int64_t reader_read(struct reader *reader, void *data, uint64_t frames, struct problem *problem);
@@ -133,12 +152,8 @@ int reader_fetch(struct reader *reader, unsigned thread, uint64_t index, void *f
                  struct problem *problem);
 void reader_seek(struct reader *reader, uint64_t done, const uint64_t *order);
 
-/*
- * With `has_chunks`: as reader_read(), but each frame is a gpuimg_chunk_header and its stored
- * bytes, `stride` apart, as a plan gives it. It follows reader_seek() too.
- */
-int64_t reader_read_chunks(struct reader *reader, void *data, uint64_t stride, uint64_t frames,
-                           struct problem *problem);
+/* The NAME of an input or output channel:NAME; NULL for any other. */
+const char *channel_name_of(const char *name);
 
 /*
  * Finds the end of the file's name in FILE.h5:/path. Returns the data set's path, or NULL if `name`
@@ -149,8 +164,11 @@ const char *data_set_of(const char *name, size_t *file_length);
 /* Whether a file that can seek has HDF5's signature, at its start or after a user block. */
 bool is_hdf5(FILE *file);
 
-/* How many frames can be read without waiting for the other end of a pipe. */
+/* How many frames can be read without waiting for the other end of a pipe or channel. */
 uint64_t reader_ready(const struct reader *reader);
+
+/* Once reading has stopped: fails if frames were missed. Those that were read are still good. */
+int reader_judge(const struct reader *reader, struct problem *problem);
 
 void reader_close(struct reader *reader);
 

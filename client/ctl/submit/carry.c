@@ -264,7 +264,7 @@ int carry_check_overwriting(struct task *task, const struct reader *reader, stru
          output++) {
         const char *loss = loss_of(reader, &output->writer);
         struct stat target, input;
-        if (!loss || outfile_is_stream(output->path) || stat(output->path, &target))
+        if (!loss || !task->file || outfile_is_stream(output->path) || stat(output->path, &target))
             continue;
         bool replaces = fstat(fileno(task->file), &input) == 0 && is_same_file(&input, &target);
         for (size_t i = 0; request->stack && i < request->read.series_length; i++)

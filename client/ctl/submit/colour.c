@@ -74,9 +74,20 @@ void colour_advise_on_tables(const struct request *request)
     }
 }
 
+static bool has_blue_first(const struct task *task, unsigned output)
+{
+    return task->request->bgr && task->outputs[output].writer.layout.channels >= 3 &&
+           chain_keeps_colours(&task->request->chain, output, NULL);
+}
+
 void colour_advise_on_output(const struct task *task, unsigned output)
 {
     const struct chain *chain = &task->request->chain;
+    const struct output *written = &task->outputs[output];
+    if (written->writer.encoder == &channel_encoder && has_blue_first(task, output))
+        ctl_note("%s: the frames are BGR, but subscribers take them as RGB; start the chain with "
+                 "'channels 2,1,0'",
+                 written->path);
     if (!task->request->bgr ||
         !(colour_needs_swap(task, output) || chain_output_has(chain, output, NEEDS_RGB)))
         return;
@@ -102,7 +113,5 @@ bool colour_stays_as_stored(const struct request *request, const char *input,
 
 bool colour_needs_swap(const struct task *task, unsigned output)
 {
-    const struct writer *writer = &task->outputs[output].writer;
-    return task->request->bgr && writer->encoder->picture && writer->layout.channels >= 3 &&
-           chain_keeps_colours(&task->request->chain, output, NULL);
+    return task->outputs[output].writer.encoder->picture && has_blue_first(task, output);
 }

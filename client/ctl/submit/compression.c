@@ -67,8 +67,8 @@ int compression_check(const struct task *task, const struct reader *reader, stru
     if (request->typed_decompress && !(reader && reader->has_chunks))
         return complain(problem,
                         "%s: decompress takes an HDF5 data set in which each frame is one chunk of "
-                        "bitshuffle-LZ4, which this is not; leave it out, since gpuimgctl decodes "
-                        "any input by itself",
+                        "bitshuffle-LZ4, or a channel of such chunks, which this is not; leave it "
+                        "out, since gpuimgctl decodes any input by itself",
                         task->name);
     for (unsigned i = 0; i < request->output_count; i++) {
         const struct encoder *encoder = task->outputs[i].writer.encoder;
@@ -85,8 +85,8 @@ int compression_check(const struct task *task, const struct reader *reader, stru
 
 static bool compresses(const struct task *task, unsigned output)
 {
-    return task->outputs[output].writer.encoder->takes_chunks &&
-           (task->request->write.compress || task->request->typed_compress[output]);
+    return task->request->typed_compress[output] ||
+           (task->request->write.compress && task->outputs[output].writer.encoder == &hdf5_encoder);
 }
 
 /* Returns the chain's text with the operations that are wanted, or NULL if memory runs out. */

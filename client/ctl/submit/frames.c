@@ -46,13 +46,16 @@ static int64_t fill(void *user, struct batch *batch, uint64_t least, uint64_t mo
                     struct problem *problem)
 {
     struct frames *frames = user;
-    if (frames->input_pairing.exhausted)
+    if (frames->input_pairing.exhausted ||
+        !recording_goes_on(&frames->recording, frames->submitted))
         return 0;
     const uint64_t ready = reader_ready(frames->reader);
     const uint64_t wanted = ready >= most ? most : ready <= least ? least : ready - ready % least;
     int64_t got = frames->repeats ? 0 : read_paired(frames, batch->input, wanted, problem);
     if (got < 0)
         return -1;
+    if (frames->recording.subscribes)
+        batch->tag = frames->reader->tag;
     batch->repeats = frames->repeats;
     if (frames->repeats)
         got = MIN(most, frames->pairing.frames - frames->submitted);
@@ -118,11 +121,23 @@ static unsigned describe_outputs(struct frames *frames, struct pipeline *pipelin
                                       frames->reader->metadata.dialect == DIALECT_NONE;
         colour_advise_on_output(task, i);
         carry_metadata(task, i, &frames->pairing, &frames->grouping);
-        if (writer->options.compress && writer->encoder == &tiff_encoder)
+        if (task->outputs[i].numbered ||
+            (writer->options.compress && writer->encoder == &tiff_encoder))
             pipeline->threads = task->session->threads;
         combining |= (unsigned)!group << i;
     }
     return combining;
+}
+
+/* Takes all the input through the chain, for the outputs that have a bit in `wanted`. */
+static int run_pass(struct frames *frames, struct pipeline *pipeline, unsigned wanted,
+                    struct problem *problem)
+{
+    frames->submitted = 0;
+    frames->wanted = wanted;
+    for (unsigned i = 0; i < GPUIMG_MAX_OUTPUTS; i++)
+        pipeline->channels[i] = wanted & 1u << i ? frames->task->outputs[i].channel : NULL;
+    return pipeline_run(pipeline, frames->task->session, problem);
 }
 
 static int run(struct frames *frames, struct problem *problem)
@@ -130,23 +145,24 @@ static int run(struct frames *frames, struct problem *problem)
     struct task *task = frames->task;
     struct reader *reader = frames->reader;
     const struct grouping *grouping = &frames->grouping;
-    const uint64_t chunk_stride = gpuimg_plan_input_chunk_stride(task->session->plan);
-    struct pipeline pipeline = {.name = task->name,
-                                .frame_bytes = chunk_stride ? chunk_stride : reader->frame_bytes,
-                                .frames = pairing_length(&frames->pairing),
-                                .per_job = task->request->per_job,
-                                .spans = grouping->sizes,
-                                .span_count = grouping->count,
-                                .threads =
-                                    reader->slow && !chunk_stride ? task->session->threads : 0,
-                                .trickles = reader->file_bytes == LENGTH_UNKNOWN,
-                                .values = &frames->pairing.values,
-                                .job_inputs = task->session->job_inputs,
-                                .repeats = pairing_repeats(&frames->pairing),
-                                .user = frames,
-                                .fill = fill,
-                                .drain = drain,
-                                .explain_damage = task->request->stack ? explain_damage : NULL};
+    reader->chunk_stride = gpuimg_plan_input_chunk_stride(task->session->plan);
+    struct pipeline pipeline = {
+        .name = task->name,
+        .frame_bytes = reader_stride(reader),
+        .frames = pairing_length(&frames->pairing),
+        .per_job = task->request->per_job,
+        .spans = grouping->sizes,
+        .span_count = grouping->count,
+        .threads = reader->slow && !reader->chunk_stride ? task->session->threads : 0,
+        .trickles = reader->file_bytes == LENGTH_UNKNOWN,
+        .shallow = reader->options.latest,
+        .values = &frames->pairing.values,
+        .job_inputs = task->session->job_inputs,
+        .repeats = pairing_repeats(&frames->pairing),
+        .user = frames,
+        .fill = fill,
+        .drain = drain,
+        .explain_damage = task->request->stack ? explain_damage : NULL};
     const unsigned combining = describe_outputs(frames, &pipeline);
     const unsigned all = (1u << task->request->output_count) - 1;
     /* The other outputs need the frames in the file's order, and so a pass of their own. */
@@ -155,16 +171,14 @@ static int run(struct frames *frames, struct problem *problem)
     if (carry_check_overwriting(task, reader, problem) || task_open_outputs(task, problem))
         return -1;
 
-    recording_begin(&frames->recording, task, reader);
-    frames->wanted = all & ~combining;
-    int result = twice ? pipeline_run(&pipeline, task->session, problem) : 0;
+    int result = recording_begin(&frames->recording, task, reader, problem);
+    if (result == 0 && twice)
+        result = run_pass(frames, &pipeline, all & ~combining, problem);
     if (grouping->order)
         reader_seek(reader, 0, grouping->order);
     pipeline.order = frames->input_pairing.order = grouping->order;
-    frames->submitted = 0;
-    frames->wanted = twice ? combining : all;
-    if (result == 0)
-        result = pipeline_run(&pipeline, task->session, problem);
+    if (result == 0 && !(twice && recording_broke_off(&frames->recording)))
+        result = run_pass(frames, &pipeline, twice ? combining : all, problem);
     if (result == 0 && !recording_broke_off(&frames->recording) &&
         (input_pairing_check_end(&frames->input_pairing, frames->submitted, problem) ||
          pairing_check_end(&frames->pairing, frames->submitted, problem)))

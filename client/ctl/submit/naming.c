@@ -28,13 +28,19 @@ void naming_path(const struct request *request, const char *input, unsigned outp
         snprintf(path, PATH_MAX, "%s", given);
         return;
     }
+    const char *slash = given[strlen(given) - 1] == '/' ? "" : "/";
+    if (channel_name_of(input)) {
+        snprintf(path, PATH_MAX, "%s%s%s.%s", given, slash, channel_name_of(input),
+                 request->format ? request->format : channel_decoder.extension);
+        return;
+    }
     char file[PATH_MAX];
     file_name_split(input, file);
     const char *name = base_name(file), *old = extension_of(name);
     const char *format = request->format ? request->format : lossless_extension(old);
     /* The last part of a name such as scan.001 tells files apart, so it stays. */
     const bool replaced = format && (encoder_named(old) || lossless_extension(old));
-    snprintf(path, PATH_MAX, "%s%s%.*s%s%s", given, given[strlen(given) - 1] == '/' ? "" : "/",
+    snprintf(path, PATH_MAX, "%s%s%.*s%s%s", given, slash,
              (int)(replaced ? (size_t)(old - 1 - name) : strlen(name)), name, format ? "." : "",
              format ? format : "");
 }
@@ -42,6 +48,8 @@ void naming_path(const struct request *request, const char *input, unsigned outp
 const struct encoder *naming_encoder(const struct request *request, const char *path,
                                      const struct decoder *decoder)
 {
+    if (channel_name_of(path))
+        return &channel_encoder;
     const struct encoder *named = encoder_named(extension_of(path));
     if (named || request->format)
         return named ? named : encoder_named(request->format);
@@ -82,6 +90,8 @@ static void check_data_set(const struct request *request, unsigned output)
 
 static bool is_folder(const struct request *request, const char *path)
 {
+    if (channel_name_of(path))
+        return false;
     struct stat status;
     const bool exists = strcmp(path, "-") != 0 && stat(path, &status) == 0;
     if (exists ? S_ISDIR(status.st_mode) : path[strlen(path) - 1] == '/')
@@ -101,7 +111,7 @@ static char *canonical(const char *path)
 {
     char rest[PATH_MAX], head[PATH_MAX], *result = NULL;
     struct problem unused;
-    if (strcmp(path, "-") == 0 || outfile_resolve(path, rest, &unused))
+    if (strcmp(path, "-") == 0 || channel_name_of(path) || outfile_resolve(path, rest, &unused))
         return strdup(path);
     char *name = rest + (base_name(rest) - rest);
     for (;;) {

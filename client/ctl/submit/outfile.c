@@ -36,7 +36,7 @@ static int descriptor_named(const char *path)
 bool outfile_is_stream(const char *path)
 {
     struct stat status;
-    return descriptor_named(path) >= 0 ||
+    return descriptor_named(path) >= 0 || channel_name_of(path) ||
            (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
 }
 
@@ -215,8 +215,7 @@ int outfile_commit(struct outfile *out, struct problem *problem)
     return 0;
 }
 
-/* Puts `part` before the extension, and shortens a name that would then be too long. */
-static void insert_in_name(const char *path, const char *part, char result[PATH_MAX])
+void outfile_insert_in_name(const char *path, const char *part, char result[PATH_MAX])
 {
     const char *extension = extension_of(path), *end = path + strlen(path);
     const char *dot = *extension && strlen(extension) < NAME_MAX / 2 ? extension - 1 : end;
@@ -229,14 +228,14 @@ int outfile_commit_partial(struct outfile *out, struct problem *problem)
 {
     char whole[PATH_MAX], older[PATH_MAX], part[sizeof ".partial.4294967295"];
     memcpy(whole, out->target, sizeof whole);
-    insert_in_name(whole, ".partial", out->target);
+    outfile_insert_in_name(whole, ".partial", out->target);
     out->replaces = out->original.watched = false;
     if (outfile_seal(out, problem))
         return -1;
     struct stat status;
     for (unsigned number = 1; lstat(out->target, &status) == 0; number++) {
         snprintf(part, sizeof part, ".partial.%u", number);
-        insert_in_name(whole, part, older);
+        outfile_insert_in_name(whole, part, older);
         if (lstat(older, &status) && rename(out->target, older))
             return refuse_creation(problem);
     }

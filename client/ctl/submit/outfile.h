@@ -24,7 +24,7 @@ struct outfile {
     struct original original; /* of a file that is added to */
 };
 
-/* Whether `path` is "-", or names a pipe, a device or an open descriptor. */
+/* Whether `path` is "-", or names a pipe, a device, a channel or an open descriptor. */
 bool outfile_is_stream(const char *path);
 
 /* Follows symbolic links, also dangling ones, to the file that writing to `path` would change. */
@@ -43,6 +43,9 @@ int outfile_copy_original(struct outfile *out, struct problem *problem);
 /* Does all that may fail for want of space. Seal every output before committing any. */
 int outfile_seal(struct outfile *out, struct problem *problem);
 int outfile_commit(struct outfile *out, struct problem *problem);
+
+/* Puts `part` before the extension, and shortens a name that would then be too long. */
+void outfile_insert_in_name(const char *path, const char *part, char result[PATH_MAX]);
 
 /*
  * Seals a file and commits it as NAME.partial.EXT, which becomes `target`. An earlier file of that

@@ -8,7 +8,6 @@
 
 #include <inttypes.h>
 #include <pthread.h>
-#include <signal.h>
 #include <string.h>
 #include <time.h>
 
@@ -16,6 +15,7 @@
 #include "client/ctl/ctl.h"
 #include "client/ctl/footprint.h"
 #include "client/ctl/formats/reader.h"
+#include "client/ctl/interrupt.h"
 
 enum {
     BATCH_BYTES = 4 << 20,       /* enough to hide the cost of a job */
@@ -23,8 +23,6 @@ enum {
     MAX_BATCH_BYTES = 256 << 20, /* --frames beyond this is split, which changes no result */
     RING_BYTES = 512 << 20,      /* large batches make the ring shorter, down to two */
     REPEAT_WEIGHT = 8, /* the results of a job, as a multiple of the frame that it repeats */
-    /* Ignored by default, so taking it for ourselves changes nothing for others. */
-    INTERRUPT_SIGNAL = SIGURG,
 };
 
 struct run {
@@ -34,6 +32,7 @@ struct run {
     uint64_t span;       /* frames that make one combined result; LENGTH_UNKNOWN: all */
     bool combines;       /* some output combines a span */
     bool only_combines;  /* every output does */
+    bool publishes;      /* some output is a channel */
     uint64_t job_frames; /* the most in a batch */
     unsigned batch_count;
     uint64_t input_bytes, state_bytes;             /* the former includes the job inputs */
@@ -45,6 +44,8 @@ struct run {
     uint64_t spans_closed;
     uint64_t total; /* frames submitted */
     struct job_values job_values;
+    struct gpuimg_job job; /* the last, with all its outputs in the ring of batches */
+    struct gpuimg_input job_inputs[GPUIMG_MAX_INPUTS];
     struct problem feeder_problem;
     uint64_t failed_frame; /* the caller's: which frame of the input failed a job */
 
@@ -124,13 +125,17 @@ static void choose_sizes(struct run *run)
     }
     const struct footprint group = footprint_of(plan, run->multiple);
     run->only_combines = true;
+    bool streams = false;
     for (unsigned i = 0; i < group.outputs; i++) {
         const bool combined = !gpuimg_plan_output_group(plan, i);
         run->combines |= combined;
         run->only_combines &= combined;
+        run->publishes |= pipeline->channels[i] != NULL;
+        streams |= !combined && pipeline->channels[i];
         group_bytes += combined ? 0 : group.bytes[i];
     }
-    const uint64_t groups = batch_bytes(run, group_bytes, lone_bytes) / group_bytes;
+    /* A frame for a channel has a job of its own, so it waits for no other and has its own tag. */
+    const uint64_t groups = streams ? 1 : batch_bytes(run, group_bytes, lone_bytes) / group_bytes;
     run->span = pipeline->per_job ? pipeline->per_job : pipeline->frames;
     for (uint64_t i = 0; i < pipeline->span_count; i++)
         run->span = most_of(i ? run->span : 0, pipeline->spans[i]);
@@ -146,7 +151,8 @@ static void choose_sizes(struct run *run)
             footprint_pages(job_input_share(input, run->job_frames), input->frame_bytes);
     }
     run->footprint = footprint_of(plan, run->job_frames);
-    const uint64_t fit = RING_BYTES / (run->input_bytes + run->footprint.total);
+    const uint64_t fit =
+        pipeline->shallow ? 2 : RING_BYTES / (run->input_bytes + run->footprint.total);
     const uint64_t jobs = (pipeline->frames - 1) / run->job_frames + 1;
     run->batch_count = least_of(least_of(fit < 2 ? 2 : fit, PIPELINE_BATCHES), jobs);
     run->state_bytes = jobs > 1 || run->job_frames < run->span || pipeline->trickles
@@ -204,6 +210,22 @@ static void raise_flag(struct run *run, bool *flag)
     pthread_mutex_unlock(&run->lock);
 }
 
+/* Submits `run->job`. Only an output that has results goes to its channel: running totals do not.
+ */
+static int submit_job(const struct run *run, const struct batch *batch, struct problem *problem)
+{
+    struct gpuimg_job job = run->job;
+    for (unsigned i = 0; i < run->footprint.outputs; i++) {
+        if (run->pipeline->channels[i] && batch->results[i])
+            job.outputs[i] = (struct gpuimg_target){.buffer = run->pipeline->channels[i]};
+    }
+    const int error = gpuimg_submit(run->session->client, &job, GPUIMG_FOREVER);
+    if (!error)
+        return 0;
+    problem_from_library(problem, error);
+    return blame(problem, run->pipeline->name);
+}
+
 static int submit(struct run *run, struct batch *batch, uint64_t index, struct problem *problem)
 {
     const struct session *session = run->session;
@@ -211,16 +233,16 @@ static int submit(struct run *run, struct batch *batch, uint64_t index, struct p
     struct gpuimg_job job = {
         .size = sizeof job,
         .plan = session->plan,
+        .tag = batch->tag,
         .input = {session->buffer, batch->repeats ? batch_offset(run, 0) : offset},
         .frames = batch->repeats ? 1 : batch->frames};
     if (run->pipeline->values)
         job_values_select(&run->job_values, run->total, batch->frames, run->pipeline->order, &job);
-    struct gpuimg_input inputs[GPUIMG_MAX_INPUTS];
-    job.inputs = inputs;
+    job.inputs = run->job_inputs;
     job.input_count = job_input_count(run);
     for (size_t i = 0; i < job.input_count; i++)
-        inputs[i] = job_input_at(&run->pipeline->job_inputs->list[i], session->buffer,
-                                 offset + run->job_input_offsets[i], batch->frames);
+        run->job_inputs[i] = job_input_at(&run->pipeline->job_inputs->list[i], session->buffer,
+                                          offset + run->job_input_offsets[i], batch->frames);
     run->total += batch->frames;
     footprint_place(&run->footprint, session->buffer, offset + run->input_bytes, &job);
 
@@ -241,11 +263,9 @@ static int submit(struct run *run, struct batch *batch, uint64_t index, struct p
     run->spans_closed += closes;
     run->in_span = closes ? 0 : run->in_span + batch->frames;
 
-    const int error = gpuimg_submit(session->client, &job, GPUIMG_FOREVER);
-    if (error) {
-        problem_from_library(problem, error);
-        return blame(problem, run->pipeline->name);
-    }
+    run->job = job;
+    if (submit_job(run, batch, problem))
+        return -1;
     advance(run, &run->submitted);
     return 0;
 }
@@ -263,6 +283,7 @@ static int feed(struct run *run, struct problem *problem)
         const uint64_t most = least_of(run->job_frames, run->span - run->in_span);
         /* Do not wait for a full batch from a pipe, if fewer frames already give a result. */
         const uint64_t least = pipeline->per_job || run->only_combines ? most : run->multiple;
+        batch->tag = run->total;
         const int64_t frames = pipeline->fill(pipeline->user, batch, least, most, problem);
         if (frames <= 0)
             return frames;
@@ -301,46 +322,72 @@ static void explain_frame(struct run *run, const struct gpuimg_completion *compl
     problem->error = cause.error;
 }
 
+static int collect(struct run *run, struct problem *problem)
+{
+    struct gpuimg_completion completion = {.size = sizeof completion};
+    const int error = await_completion(run->session->client, &completion);
+    if (!error && !completion.status)
+        return 0;
+    problem_from_library(problem, error ? error : completion.status);
+    if (!error && (completion.status == GPUIMG_ERR_VALUE || completion.status == GPUIMG_ERR_DATA))
+        explain_frame(run, &completion, problem);
+    return blame(problem, run->pipeline->name);
+}
+
+/*
+ * Waits until job `index` is submitted, or none will be. A daemon that has restarted learns of our
+ * channels only from a call, and the input may give no reason for one for a long time.
+ */
+static int keep_channels_listed(struct run *run, uint64_t index, struct problem *problem)
+{
+    for (;;) {
+        const struct timespec until = ctl_timespec(gpuimg_now() + AWAIT_PROBE_MS * CTL_MILLISECOND);
+        int silent = 0;
+        pthread_mutex_lock(&run->lock);
+        while (run->submitted <= index && !run->fed && !silent)
+            silent = pthread_cond_clockwait(&run->changed, &run->lock, CLOCK_MONOTONIC, &until);
+        pthread_mutex_unlock(&run->lock);
+        if (!silent)
+            return 0;
+        const int error = await_probe(run->session->client);
+        if (error == GPUIMG_ERR_DISCONNECTED)
+            return complain_of_library(problem, error);
+    }
+}
+
 static int drain(struct run *run, struct problem *problem)
 {
     const struct pipeline *pipeline = run->pipeline;
-    for (uint64_t index = 0; await(run, &run->submitted, index + 1, &run->fed); index++) {
-        struct gpuimg_completion completion = {.size = sizeof completion};
-        const int error = await_completion(run->session->client, &completion);
-        if (error || completion.status) {
-            problem_from_library(problem, error ? error : completion.status);
-            if (!error &&
-                (completion.status == GPUIMG_ERR_VALUE || completion.status == GPUIMG_ERR_DATA))
-                explain_frame(run, &completion, problem);
-            return blame(problem, pipeline->name);
-        }
+    for (uint64_t index = 0;; index++) {
+        if (run->publishes && keep_channels_listed(run, index, problem))
+            return -1;
+        if (!await(run, &run->submitted, index + 1, &run->fed))
+            return 0;
+        if (collect(run, problem))
+            return -1;
         advance(run, &run->completed);
         if (pipeline->drain(pipeline->user, &run->batches[index % run->batch_count], problem))
             return -1;
         advance(run, &run->drained);
     }
-    return 0;
 }
 
-/* The input ended within a span, so what the last job combined is final after all. */
-static int drain_last_span(const struct run *run, struct problem *problem)
+/*
+ * The input ended within a span, so what the last job combined is final after all. Only jobs can
+ * write a channel, so for one the job runs again. All that it read is still in place.
+ */
+static int drain_last_span(struct run *run, struct problem *problem)
 {
     struct batch last = run->batches[(run->submitted - 1) % run->batch_count];
     last.frames = 0;
-    for (unsigned i = 0; i < run->footprint.outputs; i++)
+    bool publishes = false;
+    for (unsigned i = 0; i < run->footprint.outputs; i++) {
         last.results[i] = !gpuimg_plan_output_group(run->session->plan, i);
+        publishes |= last.results[i] && run->pipeline->channels[i];
+    }
+    if (publishes && (submit_job(run, &last, problem) || collect(run, problem)))
+        return -1;
     return run->pipeline->drain(run->pipeline->user, &last, problem);
-}
-
-static void on_interrupt(int number)
-{
-    (void)number;
-}
-
-void pipeline_interrupt(pthread_t thread)
-{
-    sigaction(INTERRUPT_SIGNAL, &(struct sigaction){.sa_handler = on_interrupt}, NULL);
-    pthread_kill(thread, INTERRUPT_SIGNAL);
 }
 
 /* The feeder may be waiting on a pipe that stays silent for ever. */
@@ -349,10 +396,11 @@ static void abandon(struct run *run, pthread_t feeder)
     gpuimg_client *client = run->session->client;
     raise_flag(run, &run->stopping);
     while (pthread_tryjoin_np(feeder, NULL)) {
-        pipeline_interrupt(feeder);
+        interrupt_thread(feeder);
         nanosleep(&(struct timespec){.tv_nsec = CTL_MILLISECOND}, NULL);
     }
-    gpuimg_cancel(client, 0);
+    for (unsigned i = 0; i < run->batch_count; i++)
+        gpuimg_cancel(client, run->batches[i].tag);
     struct gpuimg_completion completion = {.size = sizeof completion};
     while (await_completion(client, &completion) == GPUIMG_OK)
         continue;

@@ -2,8 +2,6 @@
 #ifndef CTL_SUBMIT_PIPELINE_H
 #define CTL_SUBMIT_PIPELINE_H
 
-#include <pthread.h>
-
 #include "client/ctl/job_inputs.h"
 #include "client/ctl/values.h"
 
@@ -38,12 +36,13 @@ struct batch {
     unsigned position; /* in the ring; no other batch has it from fill until drain returns */
     void *input;
     uint64_t frames;
+    uint64_t tag; /* of its job: the number of its first frame, unless `fill` changes that */
     bool repeats; /* each of its frames is the first batch's first, where `input` then points */
     void *job_inputs[GPUIMG_MAX_INPUTS];
     bool has_lone_frame[GPUIMG_MAX_INPUTS]; /* for `fill` to note a frame that need not be put there
                                                again */
-    const void *outputs[GPUIMG_MAX_OUTPUTS];
-    uint64_t results[GPUIMG_MAX_OUTPUTS]; /* how many frames of each output are finished */
+    const void *outputs[GPUIMG_MAX_OUTPUTS]; /* without the results that went to a channel */
+    uint64_t results[GPUIMG_MAX_OUTPUTS];    /* how many frames of each output are finished */
 };
 
 struct pipeline {
@@ -55,6 +54,8 @@ struct pipeline {
     uint64_t span_count;
     unsigned threads; /* among which `fill` or `drain` shares a batch's frames; 0 for 1 */
     bool trickles;    /* `fill` may give fewer frames than there is room for, before the end */
+    bool shallow;     /* have few frames under way, since they go stale */
+    gpuimg_buffer *channels[GPUIMG_MAX_OUTPUTS]; /* each, if set, gets that output's results */
     void *user;
 
     const struct values *values;         /* bound to the plan; may be NULL if the chain has none */
@@ -85,8 +86,5 @@ uint64_t pipeline_results(const struct pipeline *pipeline, const struct session 
 
 /* Runs the session's plan on everything that `fill` gives. No job is left outstanding. */
 int pipeline_run(const struct pipeline *pipeline, struct session *session, struct problem *problem);
-
-/* Makes the system call in which a thread waits, if any, fail with EINTR. */
-void pipeline_interrupt(pthread_t thread);
 
 #endif

@@ -38,8 +38,7 @@ static void *painter_main(void *unused)
     const uint64_t start = gpuimg_now();
     unsigned ticks = 0;
     for (;;) {
-        const uint64_t next = gpuimg_now() + TICK_MS * CTL_MILLISECOND;
-        const struct timespec until = {next / CTL_SECOND, next % CTL_SECOND};
+        const struct timespec until = ctl_timespec(gpuimg_now() + TICK_MS * CTL_MILLISECOND);
         if (sem_clockwait(&stop, CLOCK_MONOTONIC, &until) == 0)
             break;
         if (++ticks >= QUIET_TICKS)

@@ -10,6 +10,7 @@
 
 #include "client/ctl/cleanup.h"
 #include "client/ctl/ctl.h"
+#include "client/ctl/interrupt.h"
 
 enum {
     IDLE_TICK_MS = 50,
@@ -18,7 +19,7 @@ enum {
 
 static bool is_file(const struct output *output)
 {
-    return output->owner->out.target[0];
+    return output->owner && output->owner->out.target[0];
 }
 
 /* The most frames that one of the outputs in this one's file has. */
@@ -36,7 +37,8 @@ static uint64_t frames_in_file(const struct task *task, const struct output *own
 static void keep_files(struct recording *recording)
 {
     struct task *task = recording->task;
-    for (unsigned i = 0; i < task->request->output_count && !recording->spoilt; i++) {
+    for (unsigned i = 0; i < task->request->output_count && recording->keeps && !recording->spoilt;
+         i++) {
         struct output *output = &task->outputs[i];
         struct problem problem;
         const uint64_t frames = frames_in_file(task, output);
@@ -53,8 +55,7 @@ static void keep_files(struct recording *recording)
 
 static bool is_over_within(struct recording *recording, uint64_t milliseconds)
 {
-    const uint64_t end = gpuimg_now() + milliseconds * CTL_MILLISECOND;
-    const struct timespec until = {end / CTL_SECOND, end % CTL_SECOND};
+    const struct timespec until = ctl_timespec(gpuimg_now() + milliseconds * CTL_MILLISECOND);
     return sem_clockwait(&recording->over, CLOCK_MONOTONIC, &until) == 0;
 }
 
@@ -66,39 +67,51 @@ static void *watcher_main(void *user)
             return NULL;
     }
     uint64_t writes = recording->writes;
-    for (uint64_t since = gpuimg_now(); gpuimg_now() - since < PATIENCE_MS * CTL_MILLISECOND;) {
+    for (uint64_t since = gpuimg_now();;) {
         pthread_mutex_lock(&recording->reading_lock);
         if (recording->reading)
-            pipeline_interrupt(recording->feeder);
+            interrupt_thread(recording->feeder);
         pthread_mutex_unlock(&recording->reading_lock);
         if (is_over_within(recording, 1))
             return NULL;
+        /* The lock waits for a write to a file, which is progress however long it takes. */
+        pthread_mutex_lock(&recording->writing_lock);
         if (writes != recording->writes)
             since = gpuimg_now();
         writes = recording->writes;
+        if (gpuimg_now() - since >= PATIENCE_MS * CTL_MILLISECOND)
+            break;
+        pthread_mutex_unlock(&recording->writing_lock);
     }
-    pthread_mutex_lock(&recording->writing_lock);
     keep_files(recording);
     cleanup_allow_signals();
     return NULL;
 }
 
-void recording_begin(struct recording *recording, struct task *task, struct reader *reader)
+int recording_begin(struct recording *recording, struct task *task, struct reader *reader,
+                    struct problem *problem)
 {
+    const bool subscribes = reader->decoder == &channel_decoder;
     *recording = (struct recording){.task = task,
                                     .reader = reader,
+                                    .subscribes = subscribes,
+                                    .keeps = subscribes,
                                     .stop_at = LENGTH_UNKNOWN,
                                     .reading_lock = PTHREAD_MUTEX_INITIALIZER,
                                     .writing_lock = PTHREAD_MUTEX_INITIALIZER};
-    for (unsigned i = 0; i < task->request->output_count; i++)
-        recording->active |= reader->file_bytes == LENGTH_UNKNOWN && is_file(&task->outputs[i]);
-    if (!recording->active)
-        return;
+    bool publishes = false;
+    for (unsigned i = 0; i < task->request->output_count; i++) {
+        recording->keeps |= reader->file_bytes == LENGTH_UNKNOWN && is_file(&task->outputs[i]);
+        publishes |= task->outputs[i].writer.encoder == &channel_encoder;
+    }
+    if (!recording->keeps && !publishes)
+        return 0;
     cleanup_defer_signals();
     recording->watched = sem_init(&recording->over, 0, 0) == 0 &&
                          pthread_create(&recording->watcher, NULL, watcher_main, recording) == 0;
     if (!recording->watched)
         cleanup_allow_signals();
+    return publish_begin(task, problem);
 }
 
 static void set_reading(struct recording *recording, bool reading)
@@ -114,51 +127,75 @@ bool recording_broke_off(const struct recording *recording)
     return recording->broke || cleanup_signalled();
 }
 
+/* How many frames to read after a signal: those that have arrived, though more may follow. */
+static uint64_t frames_arrived(const struct recording *recording)
+{
+    const struct reader *reader = recording->reader;
+    if (recording->subscribes)
+        return reader_ready(reader);
+    return reader->file_bytes == LENGTH_UNKNOWN ? PIPE_BYTES / reader->frame_bytes + 1 : 0;
+}
+
+bool recording_goes_on(struct recording *recording, uint64_t submitted)
+{
+    const double rate = recording->task->request->rate;
+    if (rate > 0 && !submitted)
+        recording->started = gpuimg_now();
+    if (rate > 0 && !cleanup_signalled()) {
+        set_reading(recording, true);
+        ctl_sleep_until(recording->started + (uint64_t)((double)submitted / rate * CTL_SECOND));
+        set_reading(recording, false);
+    }
+    if (recording->watched && cleanup_signalled() && recording->stop_at == LENGTH_UNKNOWN)
+        recording->stop_at = submitted + frames_arrived(recording);
+    return !recording->broke && submitted < recording->stop_at;
+}
+
 int64_t recording_read(struct recording *recording, void *data, uint64_t frames,
                        struct problem *problem)
 {
     struct reader *reader = recording->reader;
-    const uint64_t chunk_stride = gpuimg_plan_input_chunk_stride(recording->task->session->plan);
-    if (chunk_stride)
-        return reader_read_chunks(reader, data, chunk_stride, frames, problem);
-    if (!recording->active)
+    if (!recording->watched)
         return reader_read(reader, data, frames, problem);
-    /*
-     * After a signal, read as many frames as the pipe can hold, but no more: its writer may go on.
-     */
-    if (cleanup_signalled() && recording->stop_at == LENGTH_UNKNOWN)
-        recording->stop_at = reader->done + PIPE_BYTES / reader->frame_bytes + 1;
-    if (recording->broke || reader->done >= recording->stop_at)
-        return 0;
     const uint64_t before = reader->done;
     set_reading(recording, true);
     recording->broke = reader_read(reader, data, frames, &recording->cause) < 0;
     set_reading(recording, false);
-    const uint64_t got = reader->done - before;
-    return recording_broke_off(recording)
-               ? got - got % gpuimg_plan_frame_multiple(recording->task->session->plan)
-               : got;
+    uint64_t got = reader->done - before;
+    const uint64_t rest = got % gpuimg_plan_frame_multiple(recording->task->session->plan);
+    if (rest && recording->subscribes)
+        reader_note(reader, "its last %" PRIu64 " frame%s left out, for want of a whole group",
+                    rest, rest == 1 ? " is" : "s are");
+    if (recording->subscribes || recording_broke_off(recording))
+        got -= rest;
+    recording->frames += got;
+    return got;
 }
 
-static int write_to(struct output *output, const void *data, uint64_t frames,
-                    struct problem *problem)
+/* Ctrl-C has probably ended the program at a pipe's other end too, which then is no failure. */
+static int write_to_stream(struct recording *recording, struct output *output, const void *data,
+                           uint64_t frames, struct problem *problem)
 {
-    if (writer_write(&output->writer, data, frames, problem))
-        return task_blame_output(output, problem);
-    return task_flush_output(output, problem);
+    if ((cleanup_signalled() && !recording->subscribes) ||
+        task_write_output(output, data, frames, problem) == 0)
+        return 0;
+    if (!cleanup_signalled())
+        return -1;
+    pthread_mutex_lock(&recording->writing_lock);
+    output->owner = NULL; /* so it is neither written nor committed */
+    pthread_mutex_unlock(&recording->writing_lock);
+    return 0;
 }
 
 int recording_write(struct recording *recording, struct output *output, const void *data,
                     uint64_t frames, struct problem *problem)
 {
-    /* Ctrl-C has probably ended the program at a pipe's other end too. */
-    if (!is_file(output))
-        return !cleanup_signalled() && write_to(output, data, frames, problem) &&
-                       !cleanup_signalled()
-                   ? -1
-                   : 0;
+    if (!is_file(output) && !output->numbered) {
+        recording->writes++;
+        return write_to_stream(recording, output, data, frames, problem);
+    }
     pthread_mutex_lock(&recording->writing_lock);
-    const int result = write_to(output, data, frames, problem);
+    const int result = task_write_output(output, data, frames, problem);
     recording->spoilt |= result != 0;
     recording->writes++;
     pthread_mutex_unlock(&recording->writing_lock);
@@ -176,21 +213,42 @@ static int check_originals(const struct task *task, struct problem *problem)
     return 0;
 }
 
+/* Fails for what went wrong with the input. If something has failed already, it only prints that.
+ */
+static int judge_input(const struct recording *recording, int result, struct problem *problem)
+{
+    const char *name = recording->task->name;
+    if (result == 0 && recording->broke) {
+        *problem = recording->cause;
+        result = blame(problem, name);
+    }
+    struct problem gaps;
+    if (reader_judge(recording->reader, &gaps)) {
+        problem_prefix(&gaps, name);
+        if (result)
+            ctl_fail_problem(&gaps);
+        else
+            *problem = gaps;
+        return -1;
+    }
+    if (result == 0 && recording->subscribes && !recording->frames)
+        return complain(problem, "%s: it ended before a frame came, so nothing was written", name);
+    return result;
+}
+
 int recording_end(struct recording *recording, int result, struct problem *problem)
 {
     struct task *task = recording->task;
+    publish_end(task);
     if (recording->watched) {
         sem_post(&recording->over);
         pthread_join(recording->watcher, NULL);
     }
-    if (result == 0 && recording->broke) {
-        *problem = recording->cause;
-        result = blame(problem, task->name);
-    }
-    if (result == 0 && recording->active)
+    if (result == 0 && recording->keeps)
         result = check_originals(task, problem);
-    const bool whole = result == 0 && !cleanup_signalled();
-    if (!whole && recording->active)
+    const bool whole = result == 0 && (recording->subscribes ? recording->frames > 0
+                                                             : !recording_broke_off(recording));
+    if (!whole)
         keep_files(recording);
     /* Emptying a spool into a pipe may take for ever, so Ctrl-C must not wait for that. */
     bool spools = false;
@@ -198,7 +256,12 @@ int recording_end(struct recording *recording, int result, struct problem *probl
         spools |= task->outputs[i].out.behind_spool != NULL;
     if (whole && !spools)
         result = task_commit_outputs(task, problem);
+    result = judge_input(recording, result, problem);
+    if (whole && recording->subscribes)
+        cleanup_dismiss_signal();
+    else if (result && recording->subscribes && cleanup_signalled())
+        ctl_fail_problem(problem); /* the caller will not get to it */
     if (recording->watched)
         cleanup_allow_signals();
-    return whole && spools ? task_commit_outputs(task, problem) : result;
+    return whole && spools && task_commit_outputs(task, problem) ? -1 : result;
 }

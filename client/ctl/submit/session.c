@@ -1,4 +1,5 @@
 /* Keeps a plan and a buffer for as long as they suit the inputs, within a bound on memory. */
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -29,18 +29,24 @@ enum {
     OPTION_UPRIGHT,
     OPTION_QUALITY,
     OPTION_COMPRESS,
+    OPTION_LATEST,
+    OPTION_WAIT,
+    OPTION_PUBLIC,
+    OPTION_RING,
+    OPTION_RATE,
     OPTION_FORMAT
 };
 
 static const char help[] =
     "Usage: gpuimgctl submit CHAIN INPUT... -o OUTPUT [-o OUTPUT]... [OPTION]...\n"
-    "Runs a chain of operations, which 'gpuimgctl ops' lists, on files or a pipe.\n"
+    "Runs a chain of operations, which 'gpuimgctl ops' lists, on files or a stream.\n"
     "\n"
     "It reads PNG, TIFF, JPEG, BMP, PNM, .npy, HDF5, CSV and raw frames. An output's\n"
     "format follows its extension:\n  " WRITER_EXTENSIONS ".\n"
     "FILE.h5:/path names a data set. Outputs are added to the file (default: /data).\n"
     "With several inputs, OUTPUT is a directory. - is standard input or output, as raw\n"
     "frames. @FILE in the chain loads a table. A result appears whole or not at all.\n"
+    "channel:NAME is a stream of results that other processes can read.\n"
     "\n"
     "  -o, --output OUTPUT   where the result goes; one for each branch of the chain\n" VALUES_HELP
         JOB_INPUTS_HELP CTL_RAW_HELP
@@ -57,8 +63,12 @@ static const char help[] =
     "      --decimal MARK    point or comma, where text leaves it in doubt\n"
     "      --quality N       of a JPEG output, from 1 to 100 (default: 95)\n"
     "      --compress        store HDF5 as bitshuffle-LZ4, and deflate TIFF\n"
-    "      --format EXT      the format in a directory, or where OUTPUT names "
-    "none\n" CTL_COMMON_HELP "\n"
+    "      --format EXT      the format in a directory, or where OUTPUT names none\n"
+    "      --latest          take only the newest frame of an input channel each "
+    "time\n" CTL_WAIT_HELP "      --public          let other users read an output channel\n"
+    "      --ring FRAMES     how many frames an output channel holds for slow readers\n"
+    "      --rate HZ         publish this many input frames a second, as a camera "
+    "would\n" CTL_COMMON_HELP "\n"
     "Examples:\n"
     "  gpuimgctl submit 'rotate 90' *.png -o turned/\n"
     "  gpuimgctl submit 'rotate $a expand=0' in.tif --value a=@angles.csv -o out.tif\n"
@@ -67,6 +77,8 @@ static const char help[] =
     "  gpuimgctl submit 'calc \"v - @before\"' after.tif --input before=b.tif -o d.tif\n"
     "  gpuimgctl submit 'bin 2' scan.h5:/entry/data/data -o small.h5 --compress\n"
     "  camera | gpuimgctl submit 'project max' - --raw 2336x1200:Mono12p -o max.png\n"
+    "  camera | gpuimgctl submit 'rotate 90' - --raw 1440x1080:Mono8 -o channel:cam0\n"
+    "  gpuimgctl submit copy channel:cam0 --count 500 -o clip.tif\n"
     "  gpuimgctl submit 'crs EPSG:4326 EPSG:2056' in.csv --columns lat,lon -o out.csv\n";
 
 static const struct option options[] = {
@@ -87,6 +99,11 @@ static const struct option options[] = {
     {"quality", required_argument, NULL, OPTION_QUALITY},
     {"compress", no_argument, NULL, OPTION_COMPRESS},
     {"format", required_argument, NULL, OPTION_FORMAT},
+    {"latest", no_argument, NULL, OPTION_LATEST},
+    {"wait", required_argument, NULL, OPTION_WAIT},
+    {"public", no_argument, NULL, OPTION_PUBLIC},
+    {"ring", required_argument, NULL, OPTION_RING},
+    {"rate", required_argument, NULL, OPTION_RATE},
     CTL_COMMON_OPTIONS,
 };
 
@@ -134,7 +151,7 @@ static void add_output(struct request *request, char *argument)
     if (request->output_count == GPUIMG_MAX_OUTPUTS)
         ctl_usage("a chain has at most %d outputs", GPUIMG_MAX_OUTPUTS);
     size_t length;
-    const char *data_set = data_set_of(argument, &length);
+    const char *data_set = channel_name_of(argument) ? NULL : data_set_of(argument, &length);
     if (data_set)
         argument[length] = '\0';
     request->data_sets[request->output_count] = data_set;
@@ -196,6 +213,21 @@ static const char *read_options(int argc, char **argv, struct request *request,
         case OPTION_COMPRESS:
             request->write.compress = true;
             break;
+        case OPTION_LATEST:
+            request->read.latest = true;
+            break;
+        case OPTION_WAIT:
+            request->read.wait_ms = ctl_wait_ms(optarg);
+            break;
+        case OPTION_PUBLIC:
+            request->is_public = true;
+            break;
+        case OPTION_RING:
+            request->ring = ctl_integer("--ring", optarg, 2, GPUIMG_MAX_CHANNEL_FRAMES);
+            break;
+        case OPTION_RATE:
+            request->rate = ctl_number("--rate", optarg, 0.001, 1e6);
+            break;
         default:
             request->format = optarg + (optarg[0] == '.');
             if (!encoder_named(request->format))
@@ -228,6 +260,7 @@ static void check_usage(struct request *request)
     }
     if (request->stack && request->read.points)
         ctl_usage("--stack joins frames, not lists of points; leave it out");
+    channel_usage_check(request);
     naming_check(request);
 }
 
@@ -237,7 +270,7 @@ static int check_inputs(const struct request *request, struct problem *problem)
     for (size_t i = 0; i < request->read.series_length; i++) {
         const char *input = request->inputs[i];
         struct stat status = {.st_mode = S_IFIFO};
-        if (strcmp(input, "-") != 0 && file_name_stat(input, &status))
+        if (strcmp(input, "-") != 0 && !channel_name_of(input) && file_name_stat(input, &status))
             return complain(problem, "%s: cannot open: %s", input, strerror(errno));
         if (S_ISDIR(status.st_mode))
             return complain(problem, "%s is a directory; name the files in it, as in %s/*.png",

@@ -28,14 +28,21 @@ struct request {
     bool typed_decompress, typed_compress[GPUIMG_MAX_OUTPUTS];
     uint64_t per_job;   /* --frames, or 0 */
     const char *format; /* --format, or NULL */
+
+    /* For outputs that are channels. */
+    bool is_public;
+    uint32_t ring; /* --ring, or 0 */
+    double rate;   /* --rate, or 0 */
 };
 
 struct output {
     char path[PATH_MAX];
     struct writer writer;
-    struct outfile out;   /* unused unless it is its own `owner` */
-    struct output *owner; /* the first of the task's outputs that go into this file */
-    const char *loss;     /* if it adds to the input's file: what replacing the input would lose */
+    struct outfile out;     /* unused unless it is its own `owner` */
+    struct output *owner;   /* the first of the task's outputs that go into this file, if any */
+    gpuimg_buffer *channel; /* in place of a file, between publish_begin() and publish_end() */
+    bool numbered;          /* in place of one file, each frame gets its own */
+    const char *loss; /* if it adds to the input's file: what replacing the input would lose */
 };
 
 /* One input on its way to its outputs. */
@@ -44,9 +51,10 @@ struct task {
     struct session *session;
     size_t index;     /* of the input, among the request's */
     const char *name; /* of the input, for messages */
-    FILE *file;
+    FILE *file;       /* NULL for a channel */
     const struct decoder *decoder;
     struct output outputs[GPUIMG_MAX_OUTPUTS];
+    uint64_t published_at; /* when its last channel was made, or 0 */
 };
 
 /* ---- patterns.c ---- */
@@ -55,6 +63,11 @@ struct task {
 int patterns_expand(struct request *request, char *const *names, size_t count,
                     struct problem *problem);
 void patterns_free(struct request *request);
+
+/* ---- channel_usage.c ---- */
+
+/* Exits if the request's channels do not suit the rest of it, or options for them lack one. */
+void channel_usage_check(const struct request *request);
 
 /* ---- naming.c ---- */
 
@@ -104,6 +117,23 @@ int compression_check(const struct task *task, const struct reader *reader,
 /* Makes the session's plan, whose chunk strides then say which frames are compressed. */
 int compression_plan(const struct task *task, const struct reader *reader, struct problem *problem);
 
+/* ---- publish.c ---- */
+
+/* Stands for the format of an output that is a channel. It writes nothing, since the jobs do. */
+extern const struct encoder channel_encoder;
+
+/* Once the writers are described. Call publish_end() even after a failure. */
+int publish_begin(struct task *task, struct problem *problem);
+void publish_end(struct task *task);
+
+/* ---- numbered.c ---- */
+
+/* Refuses a folder that has such files already. */
+int numbered_check(const struct output *output, struct problem *problem);
+
+int numbered_write(struct output *output, const void *data, uint64_t frames,
+                   struct problem *problem);
+
 /* ---- workers.c ---- */
 
 /* Connects and runs every input. Prints any errors, and returns an exit status. */
@@ -119,6 +149,10 @@ int task_open_outputs(struct task *task, struct problem *problem);
 
 /* Puts an output's name before a problem, and fails. */
 int task_blame_output(const struct output *output, struct problem *problem);
+
+/* Writes frames to an output of any kind. */
+int task_write_output(struct output *output, const void *data, uint64_t frames,
+                      struct problem *problem);
 
 /* Passes what was written on to any pipe, and notices a failed write. */
 int task_flush_output(struct output *output, struct problem *problem);

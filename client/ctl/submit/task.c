@@ -24,7 +24,8 @@ static void find_owners(struct task *task)
                                    !outfile_is_stream(output->path) &&
                                    naming_is_same_file(owner->path, output->path)))
             owner++;
-        output->owner = owner;
+        output->owner =
+            output->numbered || output->writer.encoder == &channel_encoder ? NULL : owner;
     }
 }
 
@@ -59,6 +60,8 @@ static void wait_for_turns(struct task *task)
 static int open_output(struct output *output, struct problem *problem)
 {
     struct writer *writer = &output->writer;
+    if (!output->owner)
+        return 0;
     if (output->owner == output &&
         (outfile_open(&output->out, output->path, writer_seeks(writer), problem) ||
          (writer->encoder->adds && outfile_copy_original(&output->out, problem))))
@@ -79,6 +82,8 @@ int task_open_outputs(struct task *task, struct problem *problem)
 {
     struct output *const end = task->outputs + task->request->output_count;
     for (struct output *output = task->outputs; output < end; output++) {
+        if (output->numbered && numbered_check(output, problem))
+            return -1;
         if (writer_check(&output->writer, problem) == 0)
             continue;
         const struct problem cause = *problem;
@@ -93,6 +98,16 @@ int task_open_outputs(struct task *task, struct problem *problem)
             return task_blame_output(output, problem);
     }
     return 0;
+}
+
+int task_write_output(struct output *output, const void *data, uint64_t frames,
+                      struct problem *problem)
+{
+    if (!output->owner)
+        return output->numbered ? numbered_write(output, data, frames, problem) : 0;
+    if (writer_write(&output->writer, data, frames, problem))
+        return task_blame_output(output, problem);
+    return task_flush_output(output, problem);
 }
 
 int task_flush_output(struct output *output, struct problem *problem)
@@ -147,14 +162,16 @@ static int run_opened(struct task *task, const char *input, struct problem *prob
 {
     const struct request *request = task->request;
     struct read_options options = request->read;
-    task->decoder =
-        request->stack ? &series_decoder : file_name_decoder(task->file, input, &options, problem);
+    task->decoder = !task->file      ? &channel_decoder
+                    : request->stack ? &series_decoder
+                                     : file_name_decoder(task->file, input, &options, problem);
     if (!task->decoder)
         return blame(problem, task->name);
     for (unsigned i = 0; i < request->output_count; i++) {
         struct output *output = &task->outputs[i];
         naming_path(request, input, i, output->path);
         output->writer.encoder = naming_encoder(request, output->path, task->decoder);
+        output->numbered = request->into_folder[i] && task->decoder == &channel_decoder;
     }
     const struct decoder *decoder = reads_sinograms(&options) ? &sinogram_decoder : task->decoder;
     const bool text = decoder == &csv_decoder;
@@ -203,16 +220,15 @@ int task_run(const struct request *request, struct session *session, size_t inde
                         .index = index,
                         .name = request->stack            ? "the stack"
                                 : strcmp(input, "-") == 0 ? "standard input"
-                                                          : input,
-                        .file = open_input(input, request->read.raw)};
-    if (!task.file)
+                                                          : input};
+    if (!channel_name_of(input) && !(task.file = open_input(input, request->read.raw)))
         return complain(problem, "%s: cannot open: %s", input, strerror(errno));
     const int result = run_opened(&task, input, problem);
     for (unsigned i = 0; i < request->output_count; i++)
         writer_close(&task.outputs[i].writer);
     for (unsigned i = 0; i < request->output_count; i++)
         outfile_close(&task.outputs[i].out);
-    if (task.file != stdin)
+    if (task.file && task.file != stdin)
         fclose(task.file);
     return result;
 }
