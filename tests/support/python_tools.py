@@ -1,6 +1,7 @@
 """What the tests of the Python package share."""
 
 import contextlib
+import itertools
 import os
 import re
 import subprocess
@@ -71,6 +72,31 @@ def fails_as(name, words=None):
     with pytest.raises(gpuimg.Error, match=words) as caught:
         yield caught
     assert caught.value.name == name, caught.value
+
+
+def is_ours(frame):
+    return frame.f_globals.get("__name__", "").startswith("gpuimg")
+
+
+def interrupted_at(step, call):
+    """Raises KeyboardInterrupt where Python can: as a function starts, or a C function returns."""
+    steps = itertools.count()
+
+    def profile(frame, event, _):
+        # A generator is also entered to be closed, and no interrupt comes there.
+        starts = event == "call" and not frame.f_code.co_flags & 0x20
+        if (starts or event == "c_return") and is_ours(frame) and next(steps) == step:
+            raise KeyboardInterrupt
+
+    sys.setprofile(profile)
+    try:
+        call()
+    except KeyboardInterrupt:
+        return True
+    finally:
+        sys.setprofile(None)
+    assert next(steps) <= step, "the interrupt was swallowed"
+    return False
 
 
 def examples(page, heading=""):

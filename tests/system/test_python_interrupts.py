@@ -11,7 +11,7 @@ import pytest
 import gpuimg
 import harness
 from clients import paused
-from python_tools import noise, turned
+from python_tools import interrupted_at, noise, turned
 
 LONG_S = 3600
 CALLS = {
@@ -22,31 +22,6 @@ CALLS = {
     "timeout": lambda client, plan, frame, out: plan.submit(frame, timeout=LONG_S).result(),
     "new plan": lambda client, plan, frame, out: client.plan("rotate 90", frame).run(frame),
 }
-
-
-def is_ours(frame):
-    return frame.f_globals.get("__name__", "").startswith("gpuimg")
-
-
-def interrupted_at(step, call):
-    """Raises KeyboardInterrupt where Python can: as a function starts, or a C function returns."""
-    steps = itertools.count()
-
-    def profile(frame, event, _):
-        # A generator is also entered to be closed, and no interrupt comes there.
-        starts = event == "call" and not frame.f_code.co_flags & 0x20
-        if (starts or event == "c_return") and is_ours(frame) and next(steps) == step:
-            raise KeyboardInterrupt
-
-    sys.setprofile(profile)
-    try:
-        call()
-    except KeyboardInterrupt:
-        return True
-    finally:
-        sys.setprofile(None)
-    assert next(steps) <= step, "the interrupt was swallowed"
-    return False
 
 
 @pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)

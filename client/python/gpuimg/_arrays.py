@@ -15,6 +15,7 @@ from gpuimg._copying import copy_samples
 from gpuimg._native import MAX_CHANNELS
 
 if TYPE_CHECKING:
+    from gpuimg._channel import Channel
     from gpuimg._device import DeviceArray
 
 Array: TypeAlias = NDArray[Any]
@@ -22,7 +23,8 @@ Shape: TypeAlias = tuple[int, ...]
 Axes: TypeAlias = str
 Table: TypeAlias = ArrayLike | tuple[ArrayLike, Axes]
 Tables: TypeAlias = Mapping[str, Table]
-Out: TypeAlias = "Array | DeviceArray | Sequence[Array | DeviceArray | None] | None"
+Target: TypeAlias = "Array | DeviceArray | Channel | None"
+Out: TypeAlias = "Target | Sequence[Target]"
 # An array or a list of chunks, or a tuple of those for branches. Only the chain's text tells which.
 Result: TypeAlias = Any
 

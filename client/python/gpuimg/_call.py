@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpuimg._arrays import Array, Result, Shape, add_axes
+from gpuimg._channel import Channel, ChannelMemory
 from gpuimg._chunks import ONE_ELEMENT, holds_chunks
 from gpuimg._device import DeviceArray, as_frames
 from gpuimg._form import Form
@@ -54,7 +55,9 @@ class Output(NamedTuple):
         return np.empty(self.shape(counts), object if self.chunk_stride else self.form.dtype)
 
     def read_out(self, out: object, counts: Shape, frames: Array) -> Array:
-        """Checks the caller's `out` for this output. A compressed one always gets a new array."""
+        """Checks the caller's `out` for this output. No array of the caller's takes chunks."""
+        if isinstance(out, Channel):
+            return out._stand_in(self, self.shape(counts))
         if not self.chunk_stride:
             return _read_out(out, self.shape(counts), self.form.dtype, frames)
         if out is not None:
@@ -108,6 +111,11 @@ class Call(NamedTuple):
         """Whether the device would use interleaved frames in place."""
         return any([place.interleaves for place in self.places if place])
 
+    def channels(self) -> list[ChannelMemory | None]:
+        """For each output, the channel that it goes to, if any."""
+        segments = [place.segment if place else None for place in self.places[1:]]
+        return [each if isinstance(each, ChannelMemory) else None for each in segments]
+
     def sources(self) -> list[Source]:
         """All that the job reads: the frames, and then each job input."""
         return [Source(self.frames, self.places[0]), *self.inputs]
@@ -146,14 +154,20 @@ def overlap(one: Array, other: Array) -> bool | None:
 
 def _read_out(out: object, shape: Shape, dtype: np.dtype[Any], frames: Array) -> Array:
     if not isinstance(out, (np.ndarray, DeviceArray)):
-        raise TypeError(f"out is a {type(out).__name__}; give a NumPy array or a device array")
+        raise TypeError(
+            f"out is a {type(out).__name__}; give a NumPy array, a device array or a channel"
+        )
     array = as_frames(out)
+    check_out(array, shape, dtype)
+    check_apart(array, frames, "the input", "give it memory of its own")
+    return array
+
+
+def check_out(array: Array, shape: Shape, dtype: np.dtype[Any]) -> None:
     if array.shape != shape or array.dtype != dtype:
         raise ValueError(f"out is {array.shape} {array.dtype}, but the result is {shape} {dtype}")
     if not array.flags.writeable:
         raise ValueError("out is read-only; give an array that can be written")
-    check_apart(array, frames, "the input", "give it memory of its own")
-    return array
 
 
 def check_apart(out: Array, source: Array, what: str, cure: str) -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import math
 import os
 import sys
 from collections.abc import Mapping, Sequence
@@ -27,22 +26,15 @@ from gpuimg._plan import Plan
 from gpuimg._private import PrivateDaemon
 from gpuimg._program import Program
 from gpuimg._shared import segment_of
+from gpuimg._subscriber import Subscriber
 from gpuimg._values import Values
-from gpuimg._waiting import in_thread
+from gpuimg._waiting import INT32_MAX, in_thread, milliseconds
 
 PRIORITIES = {"low": -1, "normal": 0, "high": 1}
 CACHED_PLANS = 16
-INT32_MAX = (1 << 31) - 1
 # How long closing waits for a daemon that does not let go: at most, and after Ctrl-C.
 CLOSE_PATIENCE_S = 5.0
 HASTY_CLOSE_PATIENCE_S = 0.5
-
-
-def _milliseconds(name: str, seconds: float) -> int:
-    """As the C options have them, where 0 means the default and a negative number none."""
-    if not seconds >= 0:
-        raise ValueError(f"{name} is {seconds}; give seconds, 0 or more")
-    return math.ceil(min(1000 * seconds, INT32_MAX)) or -1
 
 
 def _anchored(socket: str | os.PathLike[str] | None) -> str | os.PathLike[str] | None:
@@ -110,8 +102,8 @@ class Client:
         options = address_options(socket, name)
         options["priority"] = PRIORITIES[priority]
         options["depth"] = min(depth, INT32_MAX)
-        options["reconnect_ms"] = _milliseconds("reconnect", reconnect)
-        options["timeout_ms"] = _milliseconds("timeout", timeout)
+        options["reconnect_ms"] = milliseconds("reconnect", reconnect)
+        options["timeout_ms"] = milliseconds("timeout", timeout)
         self.__setstate__(_start_private(options, settings or {}) if private else Endpoint(options))
         self._endpoint.connection()
 
@@ -151,6 +143,10 @@ class Client:
     def device_array(self, shape: int | Sequence[int], dtype: DTypeLike) -> DeviceArray:
         """Makes a zeroed array on the device, for this client's jobs. That is slow: reuse it."""
         return allocate(self._endpoint.connection(), shape, dtype)
+
+    def subscribe(self, name: str, *, latest: bool = False, wait: float = 0) -> Subscriber:
+        """As `gpuimg.subscribe`, at this client's daemon. Closing the client does not close it."""
+        return Subscriber(self._endpoint.options, name, latest, wait)
 
     def plan(
         self,
@@ -329,3 +325,18 @@ async def run_async(
         layout=layout,
         out=out,
     )
+
+
+def subscribe(
+    name: str,
+    *,
+    latest: bool = False,
+    wait: float = 0,
+    socket: str | os.PathLike[str] | None = None,
+) -> Subscriber:
+    """
+    Subscribes to the frames that are published on a channel from now on. With `latest`, each read
+    gives the newest frame instead, as for a viewer. The channel, or its daemon, may take `wait`
+    seconds to appear. `socket` is as for `Client`.
+    """
+    return Subscriber(address_options(socket, None), name, latest, wait)

@@ -70,7 +70,7 @@ class Connection:
         self.usable = True  # for new jobs
         self._ended: tuple[str, str] | None = None  # why not even old ones will finish
         self.depth: int = options.depth
-        self._timeout: float = options.timeout_ms / 1000
+        self.timeout: float = options.timeout_ms / 1000
         self.plans: WeakTable[object, dict[object, Handle]] = WeakTable()
         self._buffers: WeakTable[Segment, Handle] = WeakTable()
         self._staging = StagingPool(self.depth)
@@ -112,7 +112,7 @@ class Connection:
         stays = any(segment.on_device for segment in self._buffers.living_keys())
         self._buffers.clear()
 
-        deadline, completion = time.monotonic() + min(patience, self._timeout), _native.Completion()
+        deadline, completion = time.monotonic() + min(patience, self.timeout), _native.Completion()
         while True:
             if stays:
                 waiting = lib.gpuimg_wait(client, completion, SLICE_MS) in (0, _native.TIMEOUT)
@@ -157,16 +157,17 @@ class Connection:
             self._buffers.clear()
         return buffer
 
+    def drop_buffer(self, segment: Segment) -> None:
+        """It is released once no job holds it."""
+        self._buffers.discard(segment)
+
     def buffer(self, segment: Segment) -> Handle:
         """Has the daemon page-lock a segment, once, for as long as the segment lives."""
         buffer = self._buffers.get(segment)
         if buffer is not None:
             return buffer
-        if segment.on_device:
-            raise ValueError(
-                "the device array belongs to another client or process, or to a connection "
-                "that was lost; make a new one with this client"
-            )
+        if segment.why_unusable:
+            raise ValueError(segment.why_unusable)
         lib = library()
         buffer = self.create(
             lambda client, made: lib.gpuimg_buffer_import(client, segment.fd, segment.nbytes, made),
@@ -237,6 +238,7 @@ class Connection:
             if not self.cancel(flight):  # it was not accepted, or has finished already
                 self._flights.pop(flight.tag, None)
                 flight.writes_in_place, flight.done = False, True
+                flight.held.clear()  # or the traceback would keep a closed channel from ending
             raise
 
     def _hand_over(self, job: _native.Job, group: JobGroup) -> None:
@@ -278,7 +280,7 @@ class Connection:
 
     def wait_while_daemon_answers(self, flight: Flight) -> bool:
         """For a cancelled job. Returns False if the daemon is stopped, or takes too long."""
-        deadline = time.monotonic() + self._timeout
+        deadline = time.monotonic() + self.timeout
         with contextlib.suppress(Error, TimeoutError):
             while not self.wait(lambda: flight.done, PROBE_INTERVAL_S):
                 left = deadline - time.monotonic()

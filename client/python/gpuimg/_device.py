@@ -45,6 +45,10 @@ class DeviceMemory(Segment):
     """A device buffer, and the base of its stand-ins. It keeps its C client connected."""
 
     on_device = True
+    why_unusable = (
+        "the device array belongs to another client or process, or to a connection that was lost; "
+        "make a new one with this client"
+    )
 
     def __init__(self, connection: Connection, nbytes: int) -> None:
         lib = library()

@@ -83,6 +83,11 @@ class Job:
         submitted, started, _ = self._flights[0].times
         return submitted / NS_PER_S, started / NS_PER_S, self._flights[-1].times[2] / NS_PER_S
 
+    @property
+    def tag(self) -> int | None:
+        """What subscribers see with its frames, or its first stack's; None until it is sent."""
+        return self._flights[0].tag if self._flights else None
+
     def __await__(self) -> Generator[Any, None, Result]:
         return self._wait_or_stop().__await__()
 
@@ -102,6 +107,10 @@ class Job:
         finally:
             self._connection.unwatch(wake)
         return self.result()
+
+    def _collect_when_done(self) -> None:
+        """Its frames reach subscribers only once a thread of this process has collected it."""
+        self._connection.watch(self._finished, lambda: None)
 
     def _finished(self) -> bool:
         return not self._launching and (not self._flights or self._flights[-1].done)

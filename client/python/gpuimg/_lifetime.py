@@ -52,6 +52,9 @@ class WeakTable(Finalized, Generic[K, V]):
         forget = functools.partial(self._entries.pop, id(key))
         return self._entries.setdefault(id(key), (weakref.ref(key, forget), value))[1]
 
+    def discard(self, key: K) -> None:
+        self._entries.pop(id(key), None)
+
     def living_keys(self) -> list[K]:
         keys = [reference() for reference, _ in self._entries.copy().values()]
         return [key for key in keys if key is not None]

@@ -18,11 +18,12 @@ MAX_COPY_THREADS = 64
 MAX_FRAME_BYTES = 1 << 36
 MAX_BUFFER_BYTES = 1 << 40
 TIMEOUT, FULL, IDLE = -11, -12, -13
+ENDED, ABANDONED = -23, -24
 HOST = -1
 ARGUMENT_INTEGER, ARGUMENT_TEXT = 1, 5  # kinds
 ARGUMENT_IS_LIST = 2  # a flag
 REFERENCE_TABLE, REFERENCE_VALUE = 1, 2
-TABLE_JOB_INPUT = 1  # a flag
+TABLE_JOB_INPUT = CHANNEL_PUBLIC = SUBSCRIBER_LATEST = 1  # flags
 
 
 class Error(Exception):
@@ -178,6 +179,52 @@ class Completion(Sized):
     )
 
 
+class ChannelOptions(Sized):
+    _fields_ = (
+        ("size", c_size_t),
+        ("name", c_char_p),
+        ("output", c_uint32),
+        ("frames", c_uint32),
+        ("flags", c_uint64),
+    )
+
+
+class ChannelInfo(Sized):
+    _fields_ = (
+        ("size", c_size_t),
+        ("frames", c_uint32),
+        ("compressed", c_uint32),
+        ("frame_bytes", c_uint64),
+        ("published", c_uint64),
+    )
+
+
+class SubscriberOptions(Sized):
+    _fields_ = (
+        ("size", c_size_t),
+        ("name", c_char_p),
+        ("socket", c_char_p),
+        ("flags", c_uint64),
+        ("wait_ms", c_int32),
+        ("timeout_ms", c_int32),
+        ("spin_us", c_int32),
+        ("reserved", c_uint32),
+    )
+
+
+class Frame(Sized):
+    _fields_ = (
+        ("size", c_size_t),
+        ("data", c_void_p),
+        ("bytes", c_uint64),
+        ("number", c_uint64),
+        ("missed", c_uint64),
+        ("tag", c_uint64),
+        ("submitted", c_uint64),
+        ("finished", c_uint64),
+    )
+
+
 class PointCounts(Sized):
     _fields_ = (("size", c_size_t), ("done", c_uint64), ("failed", c_uint64))
 
@@ -265,6 +312,13 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "run": (c_int, _HANDLE, POINTER(Job), POINTER(Completion), c_int),
     "cancel": (c_int, _HANDLE, c_uint64),
     "fd": (c_int, _HANDLE),
+    "channel_create": (c_int, _HANDLE, POINTER(ChannelOptions), _OUT),
+    "channel_describe": (c_int, _HANDLE, POINTER(ChannelInfo)),
+    "subscribe": (c_int, POINTER(SubscriberOptions), _OUT),
+    "unsubscribe": (None, _HANDLE),
+    "subscriber_describe": (c_int, _HANDLE, POINTER(ChannelInfo), POINTER(Layout)),
+    "subscriber_peek": (c_int, _HANDLE, POINTER(Frame), c_int),
+    "subscriber_check": (c_int, _HANDLE),
     "chain_parse": (c_int, c_char_p, _OUT),
     "chain_destroy": (None, _HANDLE),
     "chain_outputs": (c_uint, _HANDLE),

@@ -6,19 +6,19 @@ import operator
 from collections import deque
 from collections.abc import AsyncGenerator, AsyncIterable, Generator, Iterable, Iterator, Sequence
 
-from gpuimg._arrays import Out, Result, Shape, one_or_tuple
-from gpuimg._call import Call, Carry, Output
+from gpuimg._arrays import Out, Result, Shape, one_or_tuple, sample_type
+from gpuimg._call import Call, Carry
+from gpuimg._channel import Channel, channel_options
 from gpuimg._chunks import FramesLike, collected
 from gpuimg._connection import Connection
-from gpuimg._device import allocate
 from gpuimg._flight import JobGroup
 from gpuimg._inputs import Inputs
 from gpuimg._job import Job
 from gpuimg._launch import launch
 from gpuimg._native import Error
 from gpuimg._program import Program
-from gpuimg._shared import Segment, segment_of, shared_array
-from gpuimg._stream import Into, Item, Ring, results, results_async
+from gpuimg._shared import Segment
+from gpuimg._stream import Into, Item, Ring, make_output, results, results_async
 from gpuimg._totals import Totals
 from gpuimg._values import Values, rows_between
 from gpuimg._waiting import in_thread
@@ -68,11 +68,27 @@ class Plan:
         Makes shared arrays to pass as `out`: for one frame, or for a call with that many `frames`.
         With several n's, give the side of each. A compressed output gets None.
         """
-        return self._make_outputs("shared", _counts(frames))
+        return one_or_tuple(self._make_outputs(["shared"] * len(self.outputs), _counts(frames)))
 
     def device_output(self, frames: int | Sequence[int] | None = None) -> Result:
         """As `shared_output`, with device arrays."""
-        return self._make_outputs("device", _counts(frames))
+        return one_or_tuple(self._make_outputs(["device"] * len(self.outputs), _counts(frames)))
+
+    def channel(
+        self, name: str, *, output: int = 0, frames: int | None = None, public: bool = False
+    ) -> Channel:
+        """
+        Makes a channel for the frames of one `output`, to pass as `out` or `into`. Its ring holds
+        that many `frames`. Only this user may subscribe, unless it is `public`.
+        """
+        program = self._program
+        if not 0 <= operator.index(output) < len(program.outputs):
+            raise ValueError(f"output is {output}; the chain has {len(program.outputs)}, from 0")
+        options = channel_options(name, output, frames, public)
+        connection = program.endpoint.connection()
+        forms = program.form, *(each.form for each in program.inputs)
+        plan = program.native(connection, tuple((sample_type(each.dtype), 0, 0) for each in forms))
+        return Channel(connection, plan, program.outputs[output], options)
 
     def running(self) -> Plan:
         """
@@ -105,7 +121,7 @@ class Plan:
             raise ValueError(f"timeout is {timeout}; give seconds, 0 or more")
         call, group = self._program.read(frames, values, inputs, out), JobGroup()
         try:
-            return self._launch(call, group, deadline, after, timeout)
+            return self._start(call, group, deadline, after, timeout)
         except BaseException:
             group.stop()
             raise
@@ -146,11 +162,12 @@ class Plan:
         values: Values | None = None,
         inputs: Inputs | None = None,
         depth: int = 4,
-        into: Into = "new",
+        into: Into | Sequence[Into] = "new",
     ) -> Generator[Result, None, None]:
         """
         Yields the result for each frame or stack, in order, with up to `depth` in progress.
         A result `into` "shared" or "device" memory is overwritten once you ask for the next.
+        `into` may also be a channel, or have a choice for each branch.
 
         `values` has one row, or a row for each frame of the whole stream, and `inputs` likewise
         has frames. An item may bring its own, as (frames, values) or (frames, values, inputs).
@@ -164,10 +181,24 @@ class Plan:
         values: Values | None = None,
         inputs: Inputs | None = None,
         depth: int = 4,
-        into: Into = "new",
+        into: Into | Sequence[Into] = "new",
     ) -> AsyncGenerator[Result, None]:
         """`map` for asyncio. A result never waits for a later frame to arrive."""
         return results_async(frames, Ring(self, depth, into, values, inputs))
+
+    def _start(
+        self,
+        call: Call,
+        group: JobGroup,
+        deadline: float | None = None,
+        after: Job | None = None,
+        timeout: float | None = None,
+    ) -> Job:
+        """Launches a job that nobody may be waiting for."""
+        job = self._launch(call, group, deadline, after, timeout)
+        if any(call.channels()):
+            job._collect_when_done()
+        return job
 
     def _launch(
         self,
@@ -193,16 +224,17 @@ class Plan:
             raise
         return collected(call.result)
 
-    def _make_outputs(self, into: Into, counts: Shape) -> Result:
-        outputs = self._program.outputs
-        if all(output.chunk_stride for output in outputs):
+    def _make_outputs(self, into: Sequence[Into], counts: Shape) -> list[Result]:
+        """For each output's choice, what to pass as `out`."""
+        branches = list(zip(into, self._program.outputs, strict=True))
+        if all(each in ("shared", "device") and output.chunk_stride for each, output in branches):
             raise ValueError(
-                f"a compressed output cannot go into a {into} array, since its length is not "
+                f"a compressed output cannot go into a {into[0]} array, since its length is not "
                 "known yet; take the new arrays that each call returns"
             )
         self._program.check_counts(counts)
         connection = self._program.endpoint.connection()
-        return one_or_tuple([_make_output(connection, into, each, counts) for each in outputs])
+        return [make_output(connection, each, output, counts) for each, output in branches]
 
     def _is_one_job(self, call: Call) -> bool:
         """Whether `run` can tell, without asking the daemon, that it needs no batches."""
@@ -241,28 +273,28 @@ def _counts(frames: int | Sequence[int] | None) -> Shape:
     return tuple(map(operator.index, frames if isinstance(frames, Sequence) else (frames,)))
 
 
-def _make_output(connection: Connection, into: Into, output: Output, counts: Shape) -> Result:
-    if output.chunk_stride:
-        return None
-    if into == "device":
-        return allocate(connection, output.shape(counts), output.form.dtype)
-    array = shared_array(output.shape(counts), output.form.dtype)
-    if segment := segment_of(array):
-        connection.buffer(segment)
-    return array
-
-
 def _wait_for_each(jobs: Iterator[Job]) -> None:
     for job in jobs:
         job.result()
 
 
 def _batch_frames(program: Program, stack: Call) -> int:
-    """How many frames go in one job: all of them, unless that would need much staging."""
+    """How many frames go in one job: all, unless that is too much for staging or for a channel."""
     count, multiple = stack.length, program.frame_multiple
-    repeats = len(stack.frames) < count
     # The library learns how often to repeat a frame from the rows, so one row is never a group.
-    if (None not in stack.places and not stack.inputs) or (repeats and multiple > 1):
+    if len(stack.frames) < count and multiple > 1:
+        return count
+    most = _most_staged_frames(program, stack)
+    for channel, output in zip(stack.channels(), program.outputs, strict=True):
+        # Unfinished jobs may fill half of a ring. With a quarter each, two of them overlap.
+        if channel and output.frames(count) > channel.frames // 2:
+            most = min(most, channel.frames // 4 * output.group)
+    return max(1, most // multiple) * multiple
+
+
+def _most_staged_frames(program: Program, stack: Call) -> int:
+    count, repeats = stack.length, len(stack.frames) < stack.length
+    if None not in stack.places and not stack.inputs:
         return count
     staged = 0 if stack.places[0] or repeats else count * program.staged_bytes
     for place, output in zip(stack.places[1:], program.outputs, strict=True):
@@ -275,7 +307,7 @@ def _batch_frames(program: Program, stack: Call) -> int:
         elif not place:
             staged += frames.nbytes
     most = max(BATCH_BYTES, BATCH_PER_RESENT * resent)
-    return count if staged <= most else max(1, count * most // staged // multiple) * multiple
+    return count if staged <= most else count * most // staged
 
 
 def _batches(program: Program, connection: Connection, call: Call) -> Iterator[Call]:

@@ -56,7 +56,8 @@ class Segment(Finalized):
     """A mapped descriptor, and the base of the arrays in it. The last view to go unmaps it."""
 
     fd = -1
-    on_device = False
+    on_device = is_channel = False
+    why_unusable = ""  # on any connection but the one that made it; empty if every one can use it
 
     def __init__(self, fd: int, nbytes: int) -> None:
         # Not mmap.mmap(fd), which would keep a second descriptor, in any free place.
@@ -140,6 +141,8 @@ def locate(frames: Array, dtype: np.dtype[Any]) -> Place | None:
     segment = segment_of(frames)
     if segment is None or frames.dtype != dtype or not (flags := frames.flags).aligned:
         return None
+    if segment.is_channel:
+        return Place(segment)
     if flags.c_contiguous and flags.writeable:  # the usual case, and quicker than `ctypes.data`
         return Place(segment, ctypes.addressof(_BYTE_IN(frames)) - segment.address)
     stack = frames[(0,) * (frames.ndim - 4)]

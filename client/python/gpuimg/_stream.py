@@ -6,55 +6,81 @@ import asyncio
 import itertools
 import math
 from collections import deque
-from collections.abc import AsyncGenerator, AsyncIterable, Generator, Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
+from collections.abc import (
+    AsyncGenerator,
+    AsyncIterable,
+    Generator,
+    Iterable,
+    Iterator,
+    Mapping,
+    Sequence,
+)
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, get_args
 
-from gpuimg._arrays import Result, Shape
-from gpuimg._call import Call
+from gpuimg._arrays import Array, Result, Shape
+from gpuimg._call import Call, Output
+from gpuimg._channel import Channel
 from gpuimg._chunks import FramesLike
+from gpuimg._connection import Connection
+from gpuimg._device import allocate
 from gpuimg._flight import JobGroup
 from gpuimg._inputs import Inputs, StreamInputs, View, check_is_mapping, line_up_inputs
 from gpuimg._job import Job
 from gpuimg._lifetime import Finalized
 from gpuimg._masks import Caller, warn_if_any_masked
 from gpuimg._native import Handle, library
+from gpuimg._shared import segment_of, shared_array
 from gpuimg._values import StreamValues, Values
 from gpuimg._waiting import in_thread
 
 if TYPE_CHECKING:
     from gpuimg._plan import Plan
 
-Into: TypeAlias = Literal["new", "shared", "device"]
+Memory: TypeAlias = Literal["new", "shared", "device"]
+Into: TypeAlias = Memory | Channel
 Item: TypeAlias = (
     "FramesLike | tuple[FramesLike, Values] | tuple[FramesLike, Values | None, Inputs]"
 )
+
+
+class Slot(NamedTuple):
+    """Where every `depth`th job writes, as long as the items have these frame axes."""
+
+    counts: Shape
+    out: list[Any]
+    targets: list[Any]
+    result: Result
 
 
 class Ring(Finalized):
     """Submits a stream's jobs. Each may write where the one `depth` before it did."""
 
     def __init__(
-        self, plan: Plan, depth: int, into: Into, values: Values | None, inputs: Inputs | None
+        self,
+        plan: Plan,
+        depth: int,
+        into: Into | Sequence[Into],
+        values: Values | None,
+        inputs: Inputs | None,
     ) -> None:
         if depth < 1:
             raise ValueError(f"depth is {depth}; at least 1 job must be in progress")
-        if into not in get_args(Into):
-            raise ValueError(f"into is {into!r}; use one of {', '.join(get_args(Into))}")
+        self._into = _read_into(into, len(plan._program.outputs))
         self.depth, self.group = depth, JobGroup()
         self._values = StreamValues(plan._program.variables, values)
         self._inputs = StreamInputs(plan._program.inputs, inputs)
         self._caller = Caller.find()
         warn_if_any_masked(inputs, self._caller)
-        self._plan, self._into = plan, into
+        self._plan, self._all_new = plan, all(each == "new" for each in self._into)
         self._turns, self._frames_so_far = itertools.count(), 0
-        self._slots: dict[int, tuple[Shape, list[Any], Result]] = {}
+        self._slots: dict[int, Slot] = {}
         # When the stream is dropped, `list` runs through its latest jobs and cancels each.
         self._latest: list[tuple[Handle, int]] = []
         self._most_flights = 1  # in one job
         self.finalize_with(list, itertools.starmap(library().gpuimg_cancel, self._latest))
 
     def submit(self, item: Any) -> Job:
-        job = self._plan._launch(self._call(item), self.group)
+        job = self._plan._start(self._call(item), self.group)
         for flight in job._flights:
             self._latest.append((job._connection.client, flight.tag))
         self._most_flights = max(self._most_flights, len(job._flights))
@@ -79,7 +105,7 @@ class Ring(Finalized):
         return frames, values, {name: each for name, each in own.items() if name in names}
 
     def _call(self, item: Any) -> Call:
-        plan, program = self._plan, self._plan._program
+        program = self._plan._program
         item, own_values, own_inputs = self._split(item)
         frames, counts = program.read_frames(item, self._frames_so_far, self._caller)
         views: list[View] = []
@@ -89,17 +115,62 @@ class Ring(Finalized):
         values = self._values.take(counts, own_values) if own_values or program.variables else None
         rows, counts = program.read_values(values, counts)
         inputs = line_up_inputs(program.inputs, views, counts) if views else []
-        if self._into == "new":
+        if self._all_new:
             targets, result = program.read_outputs(None, counts, frames)
         else:
-            turn = next(self._turns) % self.depth
-            if turn not in self._slots or self._slots[turn][0] != counts:
-                out = plan._make_outputs(self._into, counts)
-                self._slots[turn] = counts, *program.read_outputs(out, counts, frames)
-            _, targets, result = self._slots[turn]
+            targets, result = self._next_outputs(counts, frames)
         first_frame = self._frames_so_far
         self._frames_so_far += math.prod(counts)
         return program.call(frames, targets, result, counts, rows, first_frame, inputs)
+
+    def _next_outputs(self, counts: Shape, frames: Array) -> tuple[list[Any], Result]:
+        program, turn = self._plan._program, next(self._turns) % self.depth
+        slot = self._slots.get(turn)
+        if slot is None or slot.counts != counts:
+            out = self._plan._make_outputs(self._into, counts)
+        elif "new" in self._into:
+            branches = zip(self._into, program.outputs, slot.out, strict=True)
+            out = [
+                _new_output(output, counts) if each == "new" else old
+                for each, output, old in branches
+            ]
+        else:
+            return slot.targets, slot.result
+        slot = self._slots[turn] = Slot(counts, out, *program.read_outputs(out, counts, frames))
+        return slot.targets, slot.result
+
+
+def _read_into(into: Into | Sequence[Into], outputs: int) -> list[Into]:
+    """A choice for each output."""
+    if isinstance(into, (tuple, list)):
+        choices = list(into)
+    else:
+        choices = [into] * (outputs if isinstance(into, str) else 1)
+    for each in choices:
+        if not (isinstance(each, Channel) or (isinstance(each, str) and each in get_args(Memory))):
+            names = ", ".join(get_args(Memory))
+            raise ValueError(f"into is {each!r}; use one of {names}, or a channel")
+    if len(choices) != outputs:
+        raise ValueError(f"into has {len(choices)} choices; give one per output, {outputs}")
+    return choices
+
+
+def _new_output(output: Output, counts: Shape) -> Result:
+    return None if output.chunk_stride else output.new_array(counts)
+
+
+def make_output(connection: Connection, into: Into, output: Output, counts: Shape) -> Result:
+    """What to pass as `out` for one output."""
+    if isinstance(into, Channel):
+        return into
+    if into == "new" or output.chunk_stride:
+        return _new_output(output, counts)
+    if into == "device":
+        return allocate(connection, output.shape(counts), output.form.dtype)
+    array = shared_array(output.shape(counts), output.form.dtype)
+    if segment := segment_of(array):
+        connection.buffer(segment)
+    return array
 
 
 def results(source: Iterator[Item], ring: Ring) -> Generator[Result, None, None]:

@@ -19,8 +19,16 @@ from typing import Any, Generic, TypeVar
 
 # The library's waits ignore signals, so they are made in slices of this length.
 SLICE_MS = 50
+INT32_MAX = (1 << 31) - 1
 
 T = TypeVar("T")
+
+
+def milliseconds(name: str, seconds: float) -> int:
+    """As the C options have them, where 0 means the default and a negative number none."""
+    if not seconds >= 0:
+        raise ValueError(f"{name} is {seconds}; give seconds, 0 or more")
+    return math.ceil(min(1000 * seconds, INT32_MAX)) or -1
 
 
 class UnwantedError(Exception):
