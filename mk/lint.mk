@@ -2,8 +2,8 @@
 
 C_FOLDERS := client codec daemon driver kernels proto tests
 FORMATTED := $(foreach kind,*.c *.h *.cu *.cuh,$(call sources,$(C_FOLDERS),$(kind)))
-# TIDY=files checks only those.
-TIDY ?= $(filter-out $(if $(CUDA_COMPILER),,%_cuda.c),$(filter %.c,$(FORMATTED)))
+# TIDY=files checks only those. LACKING_HEADERS has the sources that cannot be compiled here.
+TIDY ?= $(filter-out $(LACKING_HEADERS) $(if $(CUDA_COMPILER),,%_cuda.c),$(filter %.c,$(FORMATTED)))
 LINT_VENV ?= $(BUILD)/lint-venv
 
 .PHONY: lint lint-c lint-python format

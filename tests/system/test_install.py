@@ -108,6 +108,7 @@ int main()
     /* One call from each header, which would not link without its C linkage. */
     gpuimg_chain_destroy(nullptr);
     gpuimg_transform_destroy(nullptr);
+    gpuimg_unsubscribe(nullptr);
     std::cout << gpuimg_chain_check("{ rotate 90 ; stats }", nullptr, nullptr) << " outputs";
 }
 """
