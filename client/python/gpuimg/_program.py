@@ -36,6 +36,7 @@ from gpuimg._job import NS_PER_S
 from gpuimg._masks import Caller, warn_if_any_masked, warn_if_masked
 from gpuimg._native import Handle, c_text, check, library
 from gpuimg._shared import Place, Segment, is_on_device, locate
+from gpuimg._sparse import without_matrices
 from gpuimg._values import Rows, Values, Variable, native_values, read_values
 from gpuimg.layout import Layout
 
@@ -59,7 +60,8 @@ class Program:
         inputs: Mapping[str, Form],
     ) -> None:
         self.endpoint, self.chain, self.form = endpoint, chain, form
-        self.tables = {name: table_frames(table) for name, table in (tables or {}).items()}
+        self._native_chain, tables = without_matrices(chain, tables or {})
+        self.tables = {name: table_frames(table) for name, table in tables.items()}
         if both := inputs.keys() & self.tables.keys():
             raise ValueError(f"@{min(both)} is in both tables and inputs; leave it out of one")
         self.inputs = [JobInput(name, c_text(name), each, 1) for name, each in inputs.items()]
@@ -118,7 +120,7 @@ class Program:
                     layout=ctypes.pointer(each.form.to_native(*sendings[1 + index])),
                     flags=_native.TABLE_JOB_INPUT,
                 )
-            chain = c_text(self.chain)
+            chain = c_text(self._native_chain)
             return int(lib.gpuimg_plan_create(client, chain, layout, tables, len(tables), made))
 
         return connection.create(create, release=lib.gpuimg_plan_release)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 import functools
 import itertools
@@ -22,6 +23,7 @@ from gpuimg._examples import Example, Frames, read_examples
 from gpuimg._form import Form
 from gpuimg._inputs import Inputs, JobInput, check_is_mapping, counts_with
 from gpuimg._masks import Caller, warn_if_any_masked, warn_if_masked
+from gpuimg._sparse import is_sparse
 from gpuimg._values import Rows, Values, read_values, rows_between
 
 try:
@@ -213,6 +215,8 @@ def _sides(window: tuple[slice, ...]) -> Shape:
 
 
 def _copy_table(table: Table) -> Table:
+    if is_sparse(table):
+        return copy.deepcopy(table)
     array, axes = split_table(table)
     return (array.copy(), axes) if axes else array.copy()
 
