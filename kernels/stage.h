@@ -173,6 +173,13 @@ struct stage {
     uint64_t state_bytes; /* when `group` is 0 */
     int64_t passes;       /* 1 by default; other jobs and cancellation get a turn between passes */
     int64_t batch;        /* if set, the frames per run that make it efficient, memory allowing */
+    int64_t block_side;   /* if set, a piece of a square this size takes as long as all of it */
+
+    /*
+     * Each CUDA block runs for so long that a short job would wait for room on the device. Its
+     * parts go where passes go, even those that need only one.
+     */
+    bool slow_blocks;
 
     /*
      * Whether the CUDA version takes that view at any multiple of its sample's size. It can then

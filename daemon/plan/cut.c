@@ -47,6 +47,15 @@ static bool has_own_passes(const struct graph *graph)
     return found;
 }
 
+/* Whether its parts run as passes, however little work they are. */
+static bool always_has_passes(const struct graph *graph)
+{
+    bool found = has_own_passes(graph);
+    for (int i = 0; i < graph->node_count; i++)
+        found |= graph->nodes[i].stage.slow_blocks;
+    return found;
+}
+
 int64_t efficient_frames(const struct graph *graph)
 {
     int64_t frames = 1;
@@ -77,7 +86,8 @@ static struct cut cut_frames(struct subject subject, int64_t most)
     }
     place_frames(subject, good * multiple, &placement);
     return (struct cut){.frames = good * multiple,
-                        .has_passes = own_passes || placement.work > plan->backend->pass_work,
+                        .has_passes = always_has_passes(&plan->graph) ||
+                                      placement.work > plan->backend->pass_work,
                         .input = subject.input};
 }
 
@@ -138,7 +148,7 @@ int cut_plan(struct plan *plan, struct error *error)
 
     double budget = TILE_SEARCH_BUDGET;
     if (is_worth_tiling(subject, &whole) && tiles_choose(plan, &budget)) {
-        plan->cut.has_passes |= has_own_passes(&plan->graph);
+        plan->cut.has_passes |= always_has_passes(&plan->graph);
     } else if (whole.bytes <= plan->slot_bytes) {
         plan->cut = cut_frames(subject, MAX_PART_FRAMES);
         tiles_choose_bands(plan, &budget);

@@ -36,11 +36,17 @@ int64_t pass_select(const struct plan *plan, const struct placement *placement,
         return stage->passes;
     }
 
-    /* A strip is some whole rows or, if even one is too much, a piece of one. */
+    /* A strip is some whole rows of the stage's blocks or, if even one is too much, a piece. */
     const struct rect whole = rect_of(&io->out);
     const int64_t pixels = (int64_t)ceil(share * (double)(whole.width * whole.height));
-    const int64_t width = min64(round_up(pixels, TILE_ALIGNMENT), whole.width);
-    const int64_t height = max64(pixels / whole.width, 1), across = ceil_div(whole.width, width);
+    const int64_t side = max64(stage->block_side, 1);
+    const int64_t width =
+        min64(round_up(ceil_div(pixels, side), max64(side, TILE_ALIGNMENT)), whole.width);
+    const int64_t across = ceil_div(whole.width, width);
+
+    /* Strips of equal height leave no thin one at the end, which would use the device badly. */
+    const int64_t down = ceil_div(whole.height, max64(pixels / whole.width / side, 1) * side);
+    const int64_t height = round_up(ceil_div(whole.height, down), side);
     narrow(&io->out, (struct rect){whole.x + pass % across * width,
                                    whole.y + pass / across * height, width, height});
     for (int i = 0; i < node->source_count; i++)
