@@ -237,6 +237,20 @@ static int lower_convert(struct builder *builder, const struct op_call *call)
         (struct binder){bind_convert, &convert, sizeof convert, call, CONVERT_SCALE, .count = 2});
 }
 
+int convert_add(struct builder *builder, int32_t type)
+{
+    struct shape out = builder_shape(builder);
+    if (out.type == type)
+        return GPUIMG_OK;
+    out.type = type;
+    struct point *point = join_or_add(builder, out, NULL);
+    if (!point)
+        return builder_error(builder)->code;
+    point->conversions[0] = (struct conversion){1, 0, type};
+    point->convert_operations = point->conversion_count = 1;
+    return GPUIMG_OK;
+}
+
 const struct op_lowering pixel_ops[] = {
     {"flatfield", lower_flatfield}, {"channels", lower_channels}, {"gray", lower_gray},
     {"convert", lower_convert},     {"lut", lut_lower},           {0},

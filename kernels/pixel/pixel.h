@@ -28,6 +28,9 @@ struct table;
 
 /* Refuses a table whose width and height are not the frame's. */
 int table_check_size(struct builder *builder, const struct table *table);
+
+/* For an operation that needs this plain type: adds a stage that converts to it, if need be. */
+int convert_add(struct builder *builder, int32_t type);
 #endif
 
 #endif

@@ -165,6 +165,15 @@ class Dice:
         width, height = (self.between(1, min(n, 5)) for n in (self.width, self.height))
         return f"bin {width} {height} mode={self.pick('mean', 'sum')}"
 
+    def draw_backproject(self):
+        if self.channels > 1:
+            return None
+        angles = self.table(self.rng.uniform(-360, 360, (1, 1, self.height, 1)))
+        center = self.numbers(lambda: [self.rng.uniform(-2, self.width + 2)])
+        window = self.pick("ramp", "hann", "none")
+        size = self.between(1, 100)
+        return f"backproject angles={angles} center={center} size={size} filter={window}"
+
     def draw_reduction(self):
         project = f"project {self.pick('max', 'min', 'sum', 'mean')}"
         histogram = f"histogram bins={self.between(1, 300)} range=-200,900"
