@@ -1,6 +1,7 @@
 /*
- * The stage that beamforms plane waves, and its arithmetic. Each pixel of each image is one chain
- * of multiply-adds, over the angles and within them over the elements, whatever runs beside it.
+ * The arithmetic of beamforming, and the geometry of a linear array; probe.h has that of any other.
+ * Each pixel of each image is one chain of multiply-adds, over the waves and within them over the
+ * elements, whatever runs beside it.
  */
 #ifndef KERNELS_ULTRASOUND_BEAMFORM_H
 #define KERNELS_ULTRASOUND_BEAMFORM_H
@@ -24,8 +25,9 @@ struct beam_wave {
 };
 
 struct beamform {
-    const struct beam_wave *waves;
-    int32_t angles, elements, samples, padded_samples;
+    const struct beam_wave *waves; /* NULL unless they are plane */
+    int32_t angles;                /* the waves of an image, plane or not */
+    int32_t elements, samples, padded_samples;
     int64_t tiles_across, tiles, tiles_per_pass;
     double x0, dx, z0, dz, pitch, fnumber, fs, fc, t0;
     double slowness; /* 1 / c */
@@ -50,8 +52,16 @@ struct beam_pixel {
 };
 
 /* When a wave reaches a pixel. Doubles work it out, so a late t0 or delay costs no precision. */
-struct beam_arrival {
+struct __attribute__((aligned(8))) beam_arrival {
     float position, turns;
+};
+
+/* A pixel's echo in one element's record. */
+struct beam_echo {
+    bool adds;
+    float back;            /* the way from the pixel to the element, in samples */
+    float position, whole; /* in the record, and that rounded down */
+    float weight;
 };
 
 /* One term: the weights of a sample and of the one after it. They are real for RF. */
@@ -106,46 +116,46 @@ SHARED_FN struct beam_pixel beam_pixel_at(const struct beamform *beam, int64_t c
     return pixel;
 }
 
-SHARED_FN struct beam_arrival beam_arrival_at(const struct beamform *beam,
-                                              const struct beam_pixel *pixel, int angle)
+SHARED_FN struct beam_arrival beam_arrival_of(const struct beamform *beam, double time)
 {
-    const struct beam_wave wave = beam->waves[angle];
-    const double time =
-        (pixel->x * wave.sine + pixel->z * wave.cosine) * beam->slowness + wave.delay;
     const double turns = time * beam->fc;
     const struct beam_arrival arrival = {(float)((time - beam->t0) * beam->fs),
                                          (float)(turns - rint(turns))};
     return arrival;
 }
 
-/* The weight of the element that is `steps` beyond the nearest. */
-SHARED_FN float beam_window(const struct beamform *beam, const struct beam_pixel *pixel,
-                            float steps)
+SHARED_FN struct beam_arrival beam_plane_arrival(const struct beamform *beam, double x, double z,
+                                                 int angle)
 {
-    const float off_centre = fabsf((steps - pixel->window_centre) * pixel->window_scale);
+    const struct beam_wave wave = beam->waves[angle];
+    return beam_arrival_of(beam, (x * wave.sine + z * wave.cosine) * beam->slowness + wave.delay);
+}
+
+/* `off_centre` is 0 at the centre of the aperture, and 1 at its edge. */
+SHARED_FN float beam_window(const struct beamform *beam, float off_centre)
+{
     const float from_edge = fminf(fmaxf((1 - off_centre) * beam->inverse_taper, 0), 1);
     return fmaf(phasor_of_turns(0.5f * from_edge).re, -0.5f, 0.5f);
 }
 
-/* Takes any element. Outside the aperture or the record, the tap weighs the zeros by zero. */
-SHARED_FN struct beam_tap beam_tap_at(const struct beamform *beam, const struct beam_pixel *pixel,
-                                      struct beam_arrival arrival, int element, bool is_iq)
+/* Outside the aperture or the record, the echo is read from the zeros, and weighs nothing. */
+SHARED_FN struct beam_echo beam_echo_of(const struct beamform *beam, struct beam_arrival arrival,
+                                        float back, bool hears)
 {
-    const float steps = (float)(element - pixel->nearest);
-    const float across = fmaf(steps, -beam->pitch_samples, pixel->from_nearest);
-    const float back = sqrtf(fmaf(across, across, pixel->depth_squared));
     const float reached = arrival.position + back;
-    const bool adds = element >= pixel->first && element <= pixel->last && reached >= 0 &&
-                      reached <= (float)(beam->samples - 1);
-    const float position = adds ? reached : (float)beam->samples, whole = floorf(position);
-    float weight = adds ? 1 : 0;
-    if (beam->inverse_taper > 0)
-        weight *= beam_window(beam, pixel, steps);
-    const float far = weight * (position - whole), near = weight - far;
+    const bool adds = hears && reached >= 0 && reached <= (float)(beam->samples - 1);
+    const float position = adds ? reached : (float)beam->samples;
+    const struct beam_echo echo = {adds, back, position, floorf(position), adds ? 1.0f : 0.0f};
+    return echo;
+}
 
-    struct beam_tap tap = {(int32_t)position, {near, 0}, {far, 0}};
+SHARED_FN struct beam_tap beam_tap_of(const struct beamform *beam, struct beam_arrival arrival,
+                                      struct beam_echo echo, bool is_iq)
+{
+    const float far = echo.weight * (echo.position - echo.whole), near = echo.weight - far;
+    struct beam_tap tap = {(int32_t)echo.position, {near, 0}, {far, 0}};
     if (is_iq) {
-        const float turns = adds ? fmaf(back, beam->turns_per_sample, arrival.turns) : 0;
+        const float turns = echo.adds ? fmaf(echo.back, beam->turns_per_sample, arrival.turns) : 0;
         const struct phasor unit = phasor_of_turns(turns - rintf(turns));
         tap.near.re = near * unit.re;
         tap.near.im = near * unit.im;
@@ -153,6 +163,21 @@ SHARED_FN struct beam_tap beam_tap_at(const struct beamform *beam, const struct 
         tap.far.im = far * unit.im;
     }
     return tap;
+}
+
+/* Takes any element, even one beyond the array. */
+SHARED_FN struct beam_tap beam_tap_at(const struct beamform *beam, const struct beam_pixel *pixel,
+                                      struct beam_arrival arrival, int element, bool is_iq)
+{
+    const float steps = (float)(element - pixel->nearest);
+    const float across = fmaf(steps, -beam->pitch_samples, pixel->from_nearest);
+    const float back = sqrtf(fmaf(across, across, pixel->depth_squared));
+    struct beam_echo echo =
+        beam_echo_of(beam, arrival, back, element >= pixel->first && element <= pixel->last);
+    if (beam->inverse_taper > 0)
+        echo.weight *=
+            beam_window(beam, fabsf((steps - pixel->window_centre) * pixel->window_scale));
+    return beam_tap_of(beam, arrival, echo, is_iq);
 }
 
 /* Adds a term to `count` floats: that many RF images, or half as many IQ ones. */
@@ -181,6 +206,7 @@ SHARED_FN float beam_finish(float sum)
     return sum + 0.0f;
 }
 
+/* Their params are a `struct beamform_stage`. */
 LAUNCHER void beamform_cuda(const void *params, const struct stage_io *io, void *stream);
 
 #ifndef __CUDACC__

@@ -4,7 +4,7 @@
  */
 #include "kernels/host_fma.h"
 #include "kernels/sample.h"
-#include "kernels/ultrasound/beamform.h"
+#include "kernels/ultrasound/probe.h"
 
 #include <string.h>
 
@@ -37,39 +37,78 @@ static void pack_record(const struct beamform *beam, const struct stage_io *io, 
            (beam->padded_samples - beam->samples) * lanes * sizeof *to);
 }
 
-static void sum_pixel(const struct beamform *beam, const struct stage_io *io, int64_t x, int64_t y)
+/* Some of a pixel's lanes. */
+struct lanes {
+    int64_t total, first;
+    int count;
+    float *sums;
+};
+
+static inline void add_tap(const struct beamform *beam, const struct stage_io *io,
+                           struct lanes lanes, int wave, int element, struct beam_tap tap)
+{
+    const float *near =
+        record_at(beam, io, lanes.total, wave, element) + tap.sample * lanes.total + lanes.first;
+    beam_add(lanes.sums, &tap, near, near + lanes.total, lanes.count, io->in.channels == 2);
+}
+
+static void add_linear_array(const struct beamform *beam, const struct stage_io *io,
+                             struct lanes lanes, int64_t x, int64_t y)
 {
     const struct beam_pixel pixel = beam_pixel_at(beam, x, y);
-    const int64_t lanes = count_lanes(beam, io), channels = io->in.channels;
-    const bool is_iq = channels == 2;
-    for (int64_t first = 0; first < lanes; first += MAX_LANES) {
-        const int count = (int)min64(MAX_LANES, lanes - first);
-        float sums[MAX_LANES] = {0};
-        for (int angle = 0; angle < beam->angles; angle++) {
-            const struct beam_arrival arrival = beam_arrival_at(beam, &pixel, angle);
-            for (int element = pixel.first; element <= pixel.last; element++) {
-                const struct beam_tap tap = beam_tap_at(beam, &pixel, arrival, element, is_iq);
-                const float *near =
-                    record_at(beam, io, lanes, angle, element) + tap.sample * lanes + first;
-                beam_add(sums, &tap, near, near + lanes, count, is_iq);
+    for (int wave = 0; wave < beam->angles; wave++) {
+        const struct beam_arrival arrival = beam_plane_arrival(beam, pixel.x, pixel.z, wave);
+        for (int element = pixel.first; element <= pixel.last; element++)
+            add_tap(beam, io, lanes, wave, element,
+                    beam_tap_at(beam, &pixel, arrival, element, io->in.channels == 2));
+    }
+}
+
+static void add_probe(const struct beamform *beam, const struct probe *probe,
+                      const struct stage_io *io, struct lanes lanes, int64_t x, int64_t y)
+{
+    const struct probe_pixel pixel = probe_pixel_at(beam, probe, x, y);
+    for (int wave = 0; wave < beam->angles; wave++) {
+        const struct beam_arrival arrival = probe_arrival_at(beam, probe, &pixel, wave);
+        for (int first = 0; first < beam->elements; first += PROBE_WORD_BITS) {
+            for (uint32_t bits = probe_aperture_at(probe, &pixel, first); bits; bits &= bits - 1) {
+                const int element = first + __builtin_ctz(bits);
+                add_tap(beam, io, lanes, wave, element,
+                        probe_tap_at(beam, probe, &pixel, arrival, element, true,
+                                     io->in.channels == 2));
             }
         }
-        for (int i = 0; i < count; i++) {
+    }
+}
+
+static void sum_pixel(const struct beamform_stage *stage, const struct stage_io *io, int64_t x,
+                      int64_t y)
+{
+    const int64_t total = count_lanes(&stage->beam, io), channels = io->in.channels;
+    for (int64_t first = 0; first < total; first += MAX_LANES) {
+        float sums[MAX_LANES] = {0};
+        const struct lanes lanes = {total, first, (int)min64(MAX_LANES, total - first), sums};
+        if (stage->probe.elements)
+            add_probe(&stage->beam, &stage->probe, io, lanes, x, y);
+        else
+            add_linear_array(&stage->beam, io, lanes, x, y);
+        for (int i = 0; i < lanes.count; i++) {
             float *row = (float *)view_row(&io->out, (first + i) / channels, y);
             row[x * channels + i % channels] = beam_finish(sums[i]);
         }
     }
 }
 
-WITH_FMA static void sum_pixel_fma(const struct beamform *beam, const struct stage_io *io,
+WITH_FMA static void sum_pixel_fma(const struct beamform_stage *stage, const struct stage_io *io,
                                    int64_t x, int64_t y)
 {
-    sum_pixel(beam, io, x, y);
+    sum_pixel(stage, io, x, y);
 }
 
 void beamform_cpu(const void *params, const struct stage_io *io)
 {
-    const struct beamform *beam = params;
+    const struct beamform_stage *stage = params;
+    const struct beamform *beam = &stage->beam;
     if (io->pass == 0)
         for (int angle = 0; angle < beam->angles; angle++)
             for (int element = 0; element < beam->elements; element++)
@@ -81,6 +120,6 @@ void beamform_cpu(const void *params, const struct stage_io *io)
         const int64_t top = tile / beam->tiles_across * BEAM_TILE_HEIGHT;
         for (int64_t y = top; y < min64(top + BEAM_TILE_HEIGHT, io->out.height); y++)
             for (int64_t x = left; x < min64(left + BEAM_TILE_WIDTH, io->out.width); x++)
-                (HOST_HAS_FMA ? sum_pixel_fma : sum_pixel)(beam, io, x, y);
+                (HOST_HAS_FMA ? sum_pixel_fma : sum_pixel)(stage, io, x, y);
     }
 }

@@ -12,6 +12,19 @@ int lower_envelope(struct builder *builder, const struct op_call *call);
 int lower_bmode(struct builder *builder, const struct op_call *call);
 int lower_doppler(struct builder *builder, const struct op_call *call);
 
+/* The seconds that `beamform delay=` adds to a wave. */
+static inline double beamform_delay(const struct op_call *call, int wave)
+{
+    const struct op_arg delays = call->args[BEAMFORM_DELAY];
+    return delays.count > 1 ? delays.values[wave] : op_real(call, BEAMFORM_DELAY);
+}
+
+/* Checks whichever of `elements=` and `transmit=` are given. The second sets `waves`. */
+int probe_check(struct builder *builder, const struct op_call *call, int *waves);
+
+/* Fills in the probe of a beamforming stage whose beam is ready. */
+int probe_prepare(struct builder *builder, const struct op_call *call, const struct stage *stage);
+
 /* builder_add for a stage that takes unaligned rows, as all of this family's do. */
 struct stage *add_unaligned_stage(struct builder *builder, const struct stage_kind *kind,
                                   struct shape out, size_t params_size);

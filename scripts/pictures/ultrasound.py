@@ -1,4 +1,4 @@
-"""The picture in docs/ultrasound.md, from the simulated echoes of a phantom."""
+"""The pictures in docs/ultrasound.md, from the simulated echoes of phantoms."""
 
 import numpy as np
 import scipy.signal
@@ -28,13 +28,20 @@ def phantom(rng, count=40000):
 
 
 def record(points, strengths, degrees):
-    """One plane wave's RF: spikes on a fine time grid, convolved with the pulse."""
-    rate, length = FS * OVERSAMPLING, SAMPLES * OVERSAMPLING
+    """One plane wave's RF from the linear array."""
     outward = points.real * np.sin(np.radians(degrees)) + points.imag * np.cos(np.radians(degrees))
+    places = (np.arange(ELEMENTS) - (ELEMENTS - 1) / 2) * PITCH
+    return echoes(points, strengths, outward, places, np.zeros(ELEMENTS), PITCH)
+
+
+def echoes(points, strengths, outward, places, normals, pitch):
+    """Spikes on a fine time grid, convolved with the pulse. `outward` is the way to each point."""
+    rate, length = FS * OVERSAMPLING, SAMPLES * OVERSAMPLING
     spikes = []
-    for element_x in (np.arange(ELEMENTS) - (ELEMENTS - 1) / 2) * PITCH:
-        back = np.abs(points - element_x)
-        directivity = np.sinc(PITCH * FC / C * (points.real - element_x) / back)
+    for place, normal in zip(places, np.radians(normals), strict=True):
+        back = np.abs(points - place)
+        aside = ((points - place) * np.exp(1j * normal)).real
+        directivity = np.sinc(pitch * FC / C * aside / back)
         ticks = np.rint((outward + back) / C * rate).astype(int)
         spikes.append(np.bincount(ticks, strengths * directivity, length)[:length])
     pulse = scipy.signal.gausspulse(np.arange(-256, 257) / rate, FC, bw=0.6)
@@ -42,7 +49,55 @@ def record(points, strengths, degrees):
     return np.rint(100 * rf).astype(np.int16)
 
 
+def fan_phantom(rng, count=70000):
+    points = rng.uniform(-0.04, 0.04, count) + 1j * rng.uniform(-0.003, 0.042, count)
+    strengths = rng.standard_normal(count)
+    for centre, radius in (-9e-3 + 24e-3j, 4e-3), (11e-3 + 28e-3j, 3e-3):
+        strengths[np.abs(points - centre) < radius] = 0
+    arc = 36e-3j * np.exp(1j * np.radians(np.arange(-30, 31, 10)))
+    wires = np.r_[1j * np.array([12e-3, 18e-3, 24e-3, 30e-3]), arc]
+    return np.r_[points, wires], np.r_[strengths, [30] * len(wires)]
+
+
+def fan(submit, places, normals, sources, fnumber, apex, degrees):
+    """B-mode from a wave for each virtual source, up to `degrees` either side of z = `apex`."""
+    points, strengths = fan_phantom(np.random.default_rng(2))
+    nearest, farthest = -apex + 1.5e-3, -apex + 40e-3
+    offsets = (points - 1j * apex) / 1j
+    insonified = (np.abs(np.angle(offsets, deg=True)) < degrees + 5) & (np.abs(offsets) > nearest)
+    points, strengths = points[insonified], strengths[insonified]
+    paths = np.abs(np.subtract.outer(sources, places))
+    pitch = abs(places[1] - places[0])
+    rf = [
+        echoes(points, strengths, np.abs(points - source) - least, places, normals, pitch)
+        for source, least in zip(sources, paths.min(axis=1), strict=True)
+    ]
+    x, z = "(x * 1.25e-4 - 0.03)", f"(y * 1.25e-4 - 0.002 + {-apex})"
+    in_view = f"abs(atan2({x}, {z})) < {np.radians(degrees)} and hypot({x}, {z}) < {farthest}"
+    return submit(
+        f"demodulate fs={FS} fc={FC} cutoff=2.5e6 ! beamform fs={FS} fc={FC} c={C} "
+        f"elements=@elements.npy transmit=@transmit.npy fnumber={fnumber} window=tukey "
+        "x=-0.03,1.25e-4,481 z=-0.002,1.25e-4,345 ! bmode range=55 ! "
+        f'calc "where({in_view} and hypot({x}, {z}) > {nearest}, v, 0)" type=u8',
+        rf,
+        elements=np.c_[places.real, places.imag, normals],
+        transmit=(paths - paths.min(axis=1, keepdims=True)) / C,
+    )
+
+
+def probes(submit):
+    line = (np.arange(96) - 47.5) * 1.5e-4 + 0j
+    sector = fan(submit, line, np.zeros(96), np.linspace(-4e-3, 4e-3, 7) - 2.5e-3j, 0, 0, 45)
+    radius, normals = 20e-3, np.linspace(-35, 35, ELEMENTS)
+    arc = 1j * radius * (np.exp(-1j * np.radians(normals)) - 1)
+    sources = np.linspace(-4e-3, 4e-3, 5) - 1j * radius
+    convex = fan(submit, arc, normals, sources, 1, -radius, 28)
+    return Image.fromarray(np.hstack([sector, np.full((len(sector), 6), 255, np.uint8), convex]))
+
+
 def pictures(submit):
+    yield "ultrasound-probes", probes(submit)
+
     points, strengths, velocities = phantom(np.random.default_rng(1))
     angles = range(-15, 16, 3)
     ensemble = [record(points + velocities * n / PRF, strengths, 0) for n in range(16)]
