@@ -193,6 +193,18 @@ double ctl_number(const char *option, const char *text, double least, double mos
     return value;
 }
 
+const char *ctl_named(const char *option, char *argument, char sign, const char *forms)
+{
+    char *equals = strchr(argument, '=');
+    if (!equals || equals == argument || !equals[1] || strcmp(equals, "=@") == 0)
+        ctl_usage("%s takes %s, not '%s'", option, forms, argument);
+    if (argument[0] == sign)
+        ctl_usage("%s takes the name without its %c, as in %s %s", option, sign, option,
+                  argument + 1);
+    *equals = '\0';
+    return equals + 1;
+}
+
 struct gpuimg_layout ctl_raw_layout(const char *raw, const char *stride)
 {
     struct gpuimg_layout layout = {.size = sizeof layout};

@@ -92,6 +92,12 @@ int ctl_next_option(int argc, char **argv, const char *letters, const struct opt
 uint64_t ctl_integer(const char *option, const char *text, uint64_t least, uint64_t most);
 double ctl_number(const char *option, const char *text, double least, double most);
 
+/*
+ * Cuts the argument NAME=TEXT of --value or --input at its =, and returns the TEXT. `sign` comes
+ * before such a name in a chain, and `forms` tells what the option takes.
+ */
+const char *ctl_named(const char *option, char *argument, char sign, const char *forms);
+
 /* The layout that --raw and --stride give; `stride` may be NULL. Bad text is a usage error. */
 struct gpuimg_layout ctl_raw_layout(const char *raw, const char *stride);
 

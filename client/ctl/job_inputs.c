@@ -20,19 +20,14 @@ static struct job_input *find(struct job_inputs *inputs, const char *name)
 
 void job_inputs_add(struct job_inputs *inputs, char *argument)
 {
-    char *equals = strchr(argument, '=');
-    if (!equals || equals == argument || !equals[1] || strcmp(equals, "=@") == 0)
-        ctl_usage("--input takes NAME=FILE for an @NAME in the chain, not '%s'", argument);
-    if (argument[0] == '@')
-        ctl_usage("--input takes the name without its @, as in --input %s", argument + 1);
-    *equals = '\0';
+    const char *path = ctl_named("--input", argument, '@', "NAME=FILE for an @NAME in the chain");
     if (find(inputs, argument))
         ctl_usage("--input %s is given twice; its file has all of its frames", argument);
     if (inputs->count == GPUIMG_MAX_INPUTS)
         ctl_usage("a chain has at most %d job inputs", GPUIMG_MAX_INPUTS);
     /* NAME=@FILE is taken too, since that is how --value names a file. */
     inputs->list[inputs->count++] =
-        (struct job_input){.name = argument, .path = equals + 1 + (equals[1] == '@')};
+        (struct job_input){.name = argument, .path = path + (*path == '@')};
 }
 
 void job_inputs_declare(const struct job_inputs *inputs, struct chain *chain)

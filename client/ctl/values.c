@@ -19,17 +19,12 @@ const struct value *values_find(const struct values *values, const char *name)
 
 void values_add(struct values *values, char *argument)
 {
-    char *equals = strchr(argument, '=');
-    if (!equals || equals == argument || !equals[1] || strcmp(equals, "=@") == 0)
-        ctl_usage("--value takes NAME=NUMBERS or NAME=@FILE, not '%s'", argument);
-    if (argument[0] == '$')
-        ctl_usage("--value takes the name without its $, as in --value %s", argument + 1);
-    *equals = '\0';
+    const char *given = ctl_named("--value", argument, '$', "NAME=NUMBERS or NAME=@FILE");
     if (values_find(values, argument))
         ctl_usage("--value %s is given twice; @FILE gives a row for each frame", argument);
     if (values->count == GPUIMG_MAX_VALUES)
         ctl_usage("a chain has at most %d values", GPUIMG_MAX_VALUES);
-    values->list[values->count++] = (struct value){.name = argument, .given = equals + 1};
+    values->list[values->count++] = (struct value){.name = argument, .given = given};
 }
 
 void values_check_quoting(const struct values *values, const char *text)
