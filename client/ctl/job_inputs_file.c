@@ -20,6 +20,8 @@ static int open_file(struct job_input *input, struct problem *problem)
     struct read_options options = input->options;
     close_file(input);
     FILE *file = reader->file = strcmp(input->path, "-") == 0 ? stdin : file_name_open(input->path);
+    if (!file && channel_name_of(input->path))
+        return complain(problem, "a job input cannot be a channel; record it to a file first");
     if (!file)
         return complain(problem, "cannot open the file: %s", strerror(errno));
     const off_t start = ftello(file);

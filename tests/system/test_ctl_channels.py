@@ -383,6 +383,8 @@ def test_a_name_that_is_missing_or_taken(stage):
     assert re.search("channel:cam: no channel.*--wait", stage.tool.refused(*record))
     assert "no channel" in stage.tool.refused(*record, "--wait", 0.05)
     assert "no channel" in stage.tool.refused("plan", "copy", "channel:cam")
+    paired = ("submit", 'calc "v - @a"', *record[2:], "--input", "a=channel:cam")
+    assert "cannot be a channel" in stage.tool.refused(*paired)
     stage.publisher()
     second = ("{ copy ; copy }", "/dev/zero", *RAW, "-o", "a.tif", "-o", "channel:cam")
     assert "channel:cam" in stage.tool.refused("submit", *second)

@@ -37,6 +37,12 @@ enum {
     OPTION_FORMAT
 };
 
+#define CHANNEL_HELP                                                    \
+    "      --public          let other users read an output channel\n"  \
+    "      --ring FRAMES     how many frames an output channel holds\n" \
+    "      --rate HZ         publish this many input frames a second\n" \
+    "      --latest          take only an input channel's newest frames\n"
+
 static const char help[] =
     "Usage: gpuimgctl submit CHAIN INPUT... -o OUTPUT [-o OUTPUT]... [OPTION]...\n"
     "Runs a chain of operations, which 'gpuimgctl ops' lists, on files or a stream.\n"
@@ -63,12 +69,8 @@ static const char help[] =
     "      --decimal MARK    point or comma, where text leaves it in doubt\n"
     "      --quality N       of a JPEG output, from 1 to 100 (default: 95)\n"
     "      --compress        store HDF5 as bitshuffle-LZ4, and deflate TIFF\n"
-    "      --format EXT      the format in a directory, or where OUTPUT names none\n"
-    "      --latest          take only the newest frame of an input channel each "
-    "time\n" CTL_WAIT_HELP "      --public          let other users read an output channel\n"
-    "      --ring FRAMES     how many frames an output channel holds for slow readers\n"
-    "      --rate HZ         publish this many input frames a second, as a camera "
-    "would\n" CTL_COMMON_HELP "\n"
+    "      --format EXT      the format in a directory, or where OUTPUT names none\n" CHANNEL_HELP
+        CTL_WAIT_HELP CTL_COMMON_HELP "\n"
     "Examples:\n"
     "  gpuimgctl submit 'rotate 90' *.png -o turned/\n"
     "  gpuimgctl submit 'rotate $a expand=0' in.tif --value a=@angles.csv -o out.tif\n"
