@@ -156,7 +156,10 @@ struct gpuimg_mapping {
  */
 int gpuimg_buffer_map(gpuimg_buffer *buffer, struct gpuimg_mapping *mapping);
 
-/* The buffer's page-aligned memory, which never moves, or NULL on the device; and its length. */
+/*
+ * The buffer's page-aligned memory, which never moves, or NULL on the device and for a channel; and
+ * its length.
+ */
 void *gpuimg_buffer_data(const gpuimg_buffer *buffer);
 uint64_t gpuimg_buffer_bytes(const gpuimg_buffer *buffer);
 

@@ -63,7 +63,7 @@ enum gpuimg_subscriber_flag {
 struct gpuimg_subscriber_options {
     size_t size;
     const char *name;
-    const char *socket; /* as for gpuimg_connect() */
+    const char *socket; /* as for gpuimg_connect(); "@any" looks in every instance */
     uint64_t flags;     /* of gpuimg_subscriber_flag */
     int32_t wait_ms;    /* how long the channel, or the daemon, may take to appear; default 0 */
     int32_t timeout_ms; /* for the daemon's answer; default 30 s */
@@ -72,9 +72,10 @@ struct gpuimg_subscriber_options {
 };
 
 /*
- * Subscribes to the frames that are published from now on; with GPUIMG_SUBSCRIBER_LATEST, also to
- * the newest one so far. Fails with GPUIMG_ERR_NO_CHANNEL, or with GPUIMG_ERR_DENIED for another
- * user's channel that is not public. Afterwards a subscriber has no need of the daemon.
+ * Subscribes to the frames that are published from now on, or from the first if the channel is made
+ * during the wait; with GPUIMG_SUBSCRIBER_LATEST, from the newest one so far. Fails with
+ * GPUIMG_ERR_NO_CHANNEL, or with GPUIMG_ERR_DENIED for another user's channel that is not public,
+ * unless the caller is root. Afterwards a subscriber has no need of the daemon.
  */
 int gpuimg_subscribe(const struct gpuimg_subscriber_options *options,
                      gpuimg_subscriber **subscriber);
@@ -99,7 +100,8 @@ struct gpuimg_frame {
 /*
  * Copies the next whole frame to `to`, which has room for `bytes`, at least the channel's
  * `frame_bytes`. Fails with GPUIMG_ERR_TIMEOUT; or, after the last frame, with GPUIMG_ERR_ENDED or
- * GPUIMG_ERR_ABANDONED. With those two, `frame->missed` counts the frames missed at the end.
+ * GPUIMG_ERR_ABANDONED. With those two, `frame->missed` counts the frames missed at the end,
+ * once. After any failure, `to` may hold anything.
  */
 int gpuimg_subscriber_read(gpuimg_subscriber *subscriber, void *to, uint64_t bytes,
                            struct gpuimg_frame *frame, int timeout_ms);
