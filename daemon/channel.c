@@ -16,6 +16,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "daemon/buffer.h"
 #include "daemon/log.h"
 
 /* How many others the refusal of an unknown name offers. */
@@ -45,6 +46,8 @@ static bool admits(const struct channel *channel, uid_t uid)
 
 static int check_descriptors(const struct message_fds *fds, struct error *error)
 {
+    if (shared_memory_check_kind(fds->fd[0], 0, error))
+        return error->code;
     struct stat memory, view;
     if (fstat(fds->fd[0], &memory) != 0 || fstat(fds->fd[1], &view) != 0 ||
         memory.st_dev != view.st_dev || memory.st_ino != view.st_ino ||

@@ -14,9 +14,6 @@
 #include "proto/chunk.h"
 #include "proto/clock.h"
 
-#define FIRST_PLACE_ALIGNMENT 4096
-#define PLACE_ALIGNMENT 256
-
 /* The publisher wakes this many subscribers, and they wake the rest. So its cost has a limit. */
 #define WOKEN_BY_PUBLISHER 4
 
@@ -56,12 +53,12 @@ int channel_measure(const struct channel_format *format, struct channel_sizes *s
 
     const uint64_t plain = format->layout.frame_stride;
     sizes->place_stride =
-        format->compressed ? chunk_stride(plain) : aligned(plain, PLACE_ALIGNMENT);
+        format->compressed ? chunk_stride(plain) : aligned(plain, CHANNEL_PLACE_ALIGNMENT);
     sizes->frame_bytes =
         format->compressed ? sizes->place_stride - sizeof(struct gpuimg_chunk_header) : plain;
     sizes->first_place =
         aligned(sizeof(struct channel_header) + format->frames * sizeof(struct channel_record),
-                FIRST_PLACE_ALIGNMENT);
+                CHANNEL_FIRST_PLACE_ALIGNMENT);
     sizes->bytes = sizes->first_place + format->frames * sizes->place_stride;
     if (sizes->bytes > GPUIMG_MAX_BUFFER_BYTES)
         return fail(error, GPUIMG_ERR_LIMIT,

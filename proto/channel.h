@@ -50,6 +50,9 @@ struct channel_record {
     uint64_t reserved[4];
 };
 
+#define CHANNEL_FIRST_PLACE_ALIGNMENT 4096
+#define CHANNEL_PLACE_ALIGNMENT 256
+
 /* Where things lie in the memory. Each side works it out, so it is part of the protocol. */
 struct channel_sizes {
     uint64_t frame_bytes; /* of a plain frame, or the most of a chunk after its header */

@@ -3,8 +3,10 @@
  * public enums that no function's type mentions are here too, since the library's baseline misses
  * them.
  */
+#include "gpuimg_channel.h"
 #include "gpuimg_points.h"
 #include "proto/blueprint.h"
+#include "proto/channel.h"
 #include "proto/geo.h"
 #include "proto/message.h"
 #include "proto/ring.h"
@@ -30,6 +32,12 @@ enum wire_constant {
     WIRE_GEO_CANDIDATE_COUNT = GEO_CANDIDATE_COUNT,
     WIRE_GEO_HEADER_SIZE = GEO_HEADER_SIZE,
     WIRE_GEO_WORD_BITS = GEO_WORD_BITS,
+    WIRE_CHANNEL_MAGIC = CHANNEL_MAGIC,
+    WIRE_CHANNEL_VERSION = CHANNEL_VERSION,
+    WIRE_CHANNEL_PUBLIC = CHANNEL_PUBLIC,
+    WIRE_CHANNEL_RESTORED = CHANNEL_RESTORED,
+    WIRE_FIRST_PLACE_ALIGNMENT = CHANNEL_FIRST_PLACE_ALIGNMENT,
+    WIRE_PLACE_ALIGNMENT = CHANNEL_PLACE_ALIGNMENT,
 };
 
 struct wire {
@@ -58,6 +66,8 @@ struct wire {
 } wire;
 
 struct gpuimg_chunk_header chunk_header;
+struct channel_header channel_header;
+struct channel_record channel_record;
 
 struct public_enums {
     enum gpuimg_argument_kind argument_kind;
@@ -66,4 +76,6 @@ struct public_enums {
     enum gpuimg_axes_flag axes_flag;
     enum gpuimg_heights heights;
     enum gpuimg_table_flag table_flag;
+    enum gpuimg_channel_flag channel_flag;
+    enum gpuimg_subscriber_flag subscriber_flag;
 } public_enums;

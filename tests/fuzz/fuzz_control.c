@@ -10,11 +10,20 @@
 #include <unistd.h>
 
 #include "daemon/control/server.h"
+#include "proto/channel.h"
 #include "tests/fuzz/fuzz.h"
 
 #define START_POLL_US 10000
 
-enum attachment { NOTHING, MEMORY, SEALED_MEMORY, A_SOCKET, TWO_SOCKETS, ATTACHMENTS };
+enum attachment {
+    NOTHING,
+    MEMORY,
+    SEALED_MEMORY,
+    CHANNEL_MEMORY,
+    A_SOCKET,
+    TWO_SOCKETS,
+    ATTACHMENTS
+};
 
 static char folder[] = "/tmp/gpuimg-fuzz-XXXXXX";
 static struct sockaddr_un address;
@@ -66,6 +75,15 @@ static int connect_to_server(void)
     return fd;
 }
 
+/* Returns the read-only descriptor. The publisher seems alive for as long as `fd` is in use. */
+static int as_channel(int fd)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    require(!fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK) && channel_set_alive(fd, true));
+    return open(path, O_RDONLY);
+}
+
 static struct message_fds attach(enum attachment kind, struct input *input)
 {
     static uint8_t content[UINT16_MAX];
@@ -82,6 +100,8 @@ static struct message_fds attach(enum attachment kind, struct input *input)
         require(write(fds.fd[0], content, size) == size);
         if (kind == SEALED_MEMORY)
             require(!fcntl(fds.fd[0], F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_SHRINK));
+        if (kind == CHANNEL_MEMORY)
+            fds.fd[1] = as_channel(fds.fd[0]);
     }
     return fds;
 }

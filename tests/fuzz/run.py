@@ -72,17 +72,23 @@ def calc_seeds(_):
 
 
 def control_seeds(_):
-    def message(request, content=None, sealed=False):
-        head = bytes([0 if content is None else 1 + sealed, len(request)]) + request
+    memory, sealed_memory, channel_memory = 1, 2, 3
+
+    def message(request, content=None, kind=memory):
+        head = bytes([0 if content is None else kind, len(request)]) + request
         return head if content is None else head + struct.pack("=H", len(content)) + content
 
     plan = wire.blueprint(8, 8)
     hello = message(wire.request(wire.HELLO, depth=2, name="caméra".encode()))
-    add_plan = message(wire.request(wire.PLAN_ADD, 1, len(plan)), plan, sealed=True)
+    add_plan = message(wire.request(wire.PLAN_ADD, 1, len(plan)), plan, sealed_memory)
     add_buffer = message(wire.request(wire.BUFFER_ADD, 1, 16), bytes(16))
     others = [message(wire.request(kind, 1, 16)) for kind in range(wire.BUFFER_REMOVE, 10)]
     others.append(message(wire.request(wire.DEVICE_BUFFER_ADD, 2, 16), bytes(16)))
-    return [hello + add_plan + add_buffer + other for other in others]
+    ring = wire.channel_memory()
+    add_channel = message(wire.channel_request(len(ring), identity=2), ring, channel_memory)
+    others += [add_channel + then for then in (add_channel, message(wire.request(wire.STATUS)))]
+    subscribe = message(wire.request(wire.SUBSCRIBE))
+    return [subscribe, *(hello + add_plan + add_buffer + other for other in others)]
 
 
 def with_options(files, choices):

@@ -8,6 +8,7 @@ import struct
 
 MAGIC, VERSION = 0x676D6967, 1
 HELLO, BUFFER_ADD, BUFFER_REMOVE, PLAN_ADD, PLAN_REMOVE, STATUS, DEVICE_BUFFER_ADD = range(1, 8)
+CHANNEL_ADD, SUBSCRIBE = 8, 9
 OK, INVALID, REFUSED, PROTOCOL, BUSY, VALUE = 0, -1, -3, -9, -14, -19
 FEATURE_VALUES, FEATURE_JOB_INPUTS, REPEAT_INPUT, ONE_FRAME = 4, 32, 2, 1
 U8 = 1
@@ -15,6 +16,7 @@ U8 = 1
 REPLY_FEATURES = 1312  # the field's offset
 SUBMITTED, COMPLETED, CLIENT_WAKE, HEADER_BYTES = 0, 64, 192, 320
 SUBMISSION_BYTES, COMPLETION_BYTES, ENTRY_BYTES, INPUTS_BYTES = 320, 64, 312, 64
+CHANNEL_COUNTS, FIRST_RECORD, RECORD_BYTES, FIRST_PLACE = 128, 256, 64, 4096
 
 
 def request(kind, identity=0, size=0, depth=0, name=b"wire", version=VERSION, features=None):
@@ -79,6 +81,47 @@ def with_job_input(content, width, height):
     return content[:4] + struct.pack("=I", 1) + content[8:at] + table + content[at:]
 
 
+def channel_request(size, name=b"wire", identity=1, flags=0):
+    return request(CHANNEL_ADD, identity, size, name=name, features=0) + struct.pack("=Q", flags)
+
+
+def channel_memory(magic=0x6E616863, version=1, frames=4, compressed=0, width=16):
+    """A ring of four places for one row of 16 bytes, unless the arguments make its header lie."""
+    header = struct.pack("=6I4Q", magic, version, frames, compressed, U8, 1, width, 1, width, width)
+    return header.ljust(FIRST_PLACE + 4 * (512 if compressed else 256), b"\0")
+
+
+class Ring:
+    """A channel's memory, whose publisher is alive until the block ends."""
+
+    def __init__(self, seals=fcntl.F_SEAL_SHRINK, **format):
+        content = channel_memory(**format)
+        self.fd = memfd(len(content), content, seals)
+        self.read_only, self._life = (
+            os.open(f"/proc/self/fd/{self.fd}", mode) for mode in (os.O_RDONLY, os.O_RDWR)
+        )
+        fcntl.fcntl(self._life, fcntl.F_OFD_SETLK, struct.pack("h30x", fcntl.F_WRLCK))
+        self.memory = mmap.mmap(self.fd, 0)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.memory.close()
+        for fd in (self.fd, self.read_only, self._life):
+            os.close(fd)
+
+    def place(self, index):
+        return FIRST_PLACE + index * (len(self.memory) - FIRST_PLACE) // 4
+
+    def put_record(self, number, good=1, place=0, tag=0, submitted=0, finished=0):
+        at = FIRST_RECORD + number % 4 * RECORD_BYTES
+        struct.pack_into("=IIQQQ", self.memory, at, good, place, tag, submitted, finished)
+
+    def put_counts(self, oldest=0, settled=0, published=0, ended=0):
+        struct.pack_into("=QQQI", self.memory, CHANNEL_COUNTS, oldest, settled, published, ended)
+
+
 class Peer:
     def __init__(self, daemon):
         self.control = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
@@ -140,6 +183,10 @@ class Peer:
         )
         message = request(PLAN_ADD, 1, len(content), features=FEATURE_VALUES)
         return self.ask(message, fd, values_file)
+
+    def add_channel(self, ring, fds=None, size=None, **fields):
+        message = channel_request(size or len(ring.memory), **fields)
+        return self.ask(message, *(fds or (ring.fd, ring.read_only)))
 
     def set_up(self, width=64, height=48, frames=1, depth=8):
         """Plan 1 rotates from buffer 1 into buffer 2."""
