@@ -6,12 +6,36 @@
 #include "client/ctl/formats/csv.h"
 #include "client/ctl/formats/writer.h"
 
+/* The columns of the table of `integrate`, in the order that it needs. */
+static const char *const term_names[] = {"bin|bins", "pixel|pixels", "weight|weights"};
+enum { TERM_COLUMNS = sizeof term_names / sizeof *term_names };
+
+/* A table whose header has just those names is read by them. In any order it would look valid. */
+static void order_terms(struct csv_reader *csv)
+{
+    struct csv_dialect *dialect = &csv->dialect;
+    if (!csv->options->table || dialect->width != TERM_COLUMNS)
+        return;
+    uint16_t ordered[TERM_COLUMNS];
+    for (int name = 0; name < TERM_COLUMNS; name++) {
+        int i = 0;
+        while (i < TERM_COLUMNS &&
+               !csv_is_named(&csv->record, dialect->columns[i], term_names[name]))
+            i++;
+        if (i == TERM_COLUMNS)
+            return;
+        ordered[name] = dialect->columns[i];
+    }
+    memcpy(dialect->columns, ordered, sizeof ordered);
+}
+
 static int read_rows(struct reader *reader, struct csv_reader *csv, FILE *memory,
                      struct problem *problem)
 {
     csv->name = reader->options.name ? reader->options.name : "CSV";
     if (csv_open(csv, reader->file, &reader->options, problem))
         return -1;
+    order_terms(csv);
     double row[CSV_MAX_FIELDS];
     size_t height = 0;
     for (enum csv_row kind; (kind = csv_next(csv, row, problem)); height += kind != CSV_ROW_OTHER) {
