@@ -40,7 +40,7 @@ DAEMON_SOURCES := $(call sources,codec daemon kernels,*.c)
 include mk/cuda.mk
 DAEMON_OBJECTS := $(call objects,$(DAEMON_SOURCES))
 DAEMON_LIBS = $(call package_libs,$(DAEMON_PACKAGES)) $(CUDA_LIBS) -lm
-CTL_LIBS = $(call package_libs,$(CTL_PACKAGES)) -lm
+CTL_LIBS = $(call package_libs,$(filter-out hdf5,$(CTL_PACKAGES))) -lm
 
 PROGRAMS := $(BUILD)/bin/gpuimgd $(BUILD)/bin/gpuimgctl
 LIBRARIES := $(BUILD)/lib/libgpuimg.so $(BUILD)/lib/libgpuimg.a

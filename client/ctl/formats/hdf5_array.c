@@ -13,30 +13,30 @@ enum { MAX_CHUNKS_AT_ONCE = 4096 };
 /* h5py stores bool as an enumeration over signed bytes. */
 static bool is_bool(hid_t stored)
 {
-    return H5Tget_class(stored) == H5T_ENUM && H5Tget_size(stored) == 1 &&
-           H5Tget_nmembers(stored) == 2 && H5Tget_member_index(stored, "TRUE") >= 0;
+    return h5.Tget_class(stored) == H5T_ENUM && h5.Tget_size(stored) == 1 &&
+           h5.Tget_nmembers(stored) == 2 && h5.Tget_member_index(stored, "TRUE") >= 0;
 }
 
 static bool take_integers(struct hdf5_array *array, hid_t stored)
 {
-    const size_t size = H5Tget_size(stored);
-    const bool sign = H5Tget_sign(stored) == H5T_SGN_2 && !is_bool(stored);
+    const size_t size = h5.Tget_size(stored);
+    const bool sign = h5.Tget_sign(stored) == H5T_SGN_2 && !is_bool(stored);
     array->type = size == 1   ? (sign ? GPUIMG_I8 : GPUIMG_U8)
                   : size == 2 ? (sign ? GPUIMG_I16 : GPUIMG_U16)
                               : (sign ? GPUIMG_I32 : GPUIMG_U32);
     array->memory_type = size > sizeof(int32_t)
-                             ? H5Tcopy(sign ? H5T_NATIVE_INT64 : H5T_NATIVE_UINT64)
+                             ? h5.Tcopy(sign ? H5T_NATIVE_INT64 : H5T_NATIVE_UINT64)
                              : hdf5_type_of(array->type);
     return size <= sizeof(int64_t);
 }
 
 static bool take_floats(struct hdf5_array *array, hid_t stored)
 {
-    const size_t size = H5Tget_size(stored);
+    const size_t size = h5.Tget_size(stored);
     array->type = size > sizeof(float) ? GPUIMG_F64 : GPUIMG_F32;
     /* libhdf5 would convert f16 too, but slowly. Other small floats are left to it. */
     array->memory_type = hdf5_type_of(GPUIMG_F16);
-    if (size != sizeof(uint16_t) || H5Tget_ebias(stored) != H5Tget_ebias(array->memory_type)) {
+    if (size != sizeof(uint16_t) || h5.Tget_ebias(stored) != h5.Tget_ebias(array->memory_type)) {
         hdf5_release(array->memory_type);
         array->memory_type = hdf5_type_of(array->type);
     }
@@ -56,23 +56,23 @@ static bool names_complex_parts(const char *real, const char *imaginary)
 /* h5py and MATLAB store a complex number as a record of two floats. */
 static bool take_complex(struct hdf5_array *array, hid_t stored)
 {
-    if (H5Tget_nmembers(stored) != 2)
+    if (h5.Tget_nmembers(stored) != 2)
         return false;
-    char *names[] = {H5Tget_member_name(stored, 0), H5Tget_member_name(stored, 1)};
-    const hid_t real = H5Tget_member_type(stored, 0), imaginary = H5Tget_member_type(stored, 1);
+    char *names[] = {h5.Tget_member_name(stored, 0), h5.Tget_member_name(stored, 1)};
+    const hid_t real = h5.Tget_member_type(stored, 0), imaginary = h5.Tget_member_type(stored, 1);
     array->is_complex = names_complex_parts(names[0], names[1]) &&
-                        H5Tget_class(real) == H5T_FLOAT && H5Tequal(real, imaginary) > 0 &&
+                        h5.Tget_class(real) == H5T_FLOAT && h5.Tequal(real, imaginary) > 0 &&
                         take_floats(array, real);
     if (array->is_complex) {
         const hid_t part = array->memory_type;
-        const size_t size = H5Tget_size(part);
-        array->memory_type = H5Tcreate(H5T_COMPOUND, 2 * size);
-        H5Tinsert(array->memory_type, names[0], 0, part);
-        H5Tinsert(array->memory_type, names[1], size, part);
+        const size_t size = h5.Tget_size(part);
+        array->memory_type = h5.Tcreate(H5T_COMPOUND, 2 * size);
+        h5.Tinsert(array->memory_type, names[0], 0, part);
+        h5.Tinsert(array->memory_type, names[1], size, part);
         hdf5_release(part);
     }
-    H5free_memory(names[0]);
-    H5free_memory(names[1]);
+    h5.free_memory(names[0]);
+    h5.free_memory(names[1]);
     hdf5_release(real);
     hdf5_release(imaginary);
     return array->is_complex;
@@ -80,14 +80,14 @@ static bool take_complex(struct hdf5_array *array, hid_t stored)
 
 static bool take_type(struct hdf5_array *array, hid_t stored)
 {
-    switch (H5Tget_class(stored)) {
+    switch (h5.Tget_class(stored)) {
     case H5T_INTEGER:
     case H5T_ENUM:
         return take_integers(array, stored);
     case H5T_BITFIELD: /* as PyTables stores bool */
         array->type = GPUIMG_U8;
-        array->memory_type = H5Tcopy(H5T_NATIVE_B8);
-        return H5Tget_size(stored) == 1;
+        array->memory_type = h5.Tcopy(H5T_NATIVE_B8);
+        return h5.Tget_size(stored) == 1;
     case H5T_FLOAT:
         return take_floats(array, stored);
     case H5T_COMPOUND:
@@ -99,14 +99,14 @@ static bool take_type(struct hdf5_array *array, hid_t stored)
 
 static int read_type(struct hdf5_array *array, struct problem *problem)
 {
-    const hid_t stored = H5Dget_type(array->set);
+    const hid_t stored = h5.Dget_type(array->set);
     if (stored < 0)
         return hdf5_refuse(problem);
-    const H5T_class_t class = H5Tget_class(stored);
+    const H5T_class_t class = h5.Tget_class(stored);
     const bool taken = take_type(array, stored);
     if (taken) {
-        array->given_size = H5Tget_size(array->memory_type) >> array->is_complex;
-        array->is_verbatim = H5Tequal(stored, array->memory_type) > 0 && !array->is_complex &&
+        array->given_size = h5.Tget_size(array->memory_type) >> array->is_complex;
+        array->is_verbatim = h5.Tequal(stored, array->memory_type) > 0 && !array->is_complex &&
                              array->given_size == gpuimg_type_size(array->type);
     }
     hdf5_release(stored);
@@ -124,10 +124,10 @@ static int read_type(struct hdf5_array *array, struct problem *problem)
 int hdf5_array_open(struct hdf5_array *array, hid_t object, struct problem *problem)
 {
     *array = (struct hdf5_array){.set = object};
-    if (H5Iget_type(object) != H5I_DATASET)
+    if (h5.Iget_type(object) != H5I_DATASET)
         return complain(problem, "it is not a data set");
-    const hid_t space = H5Dget_space(object);
-    const int rank = space < 0 ? -1 : H5Sget_simple_extent_dims(space, array->shape, NULL);
+    const hid_t space = h5.Dget_space(object);
+    const int rank = space < 0 ? -1 : h5.Sget_simple_extent_dims(space, array->shape, NULL);
     hdf5_release(space);
     if (rank < 0)
         return hdf5_refuse(problem);
@@ -161,17 +161,17 @@ static int refuse_filter(H5Z_filter_t filter, const char *stored_name, struct pr
 static int inspect_filters(hid_t creation, uint64_t chunk_bytes, struct hdf5_storage *storage,
                            struct problem *problem)
 {
-    const int filters = H5Pget_nfilters(creation);
+    const int filters = h5.Pget_nfilters(creation);
     bool same_size = true; /* the filters so far keep a chunk's size */
     for (int i = 0; i < filters; i++) {
         unsigned parameters[BITSHUFFLE_PARAMETERS] = {0};
         size_t count = BITSHUFFLE_PARAMETERS;
         char name[HDF5_TEXT_CAPACITY] = "";
         const H5Z_filter_t filter =
-            H5Pget_filter2(creation, i, NULL, &count, parameters, sizeof name, name, NULL);
+            h5.Pget_filter2(creation, i, NULL, &count, parameters, sizeof name, name, NULL);
         if (filter < 0)
             return hdf5_refuse(problem);
-        if (H5Zfilter_avail(filter) <= 0)
+        if (h5.Zfilter_avail(filter) <= 0)
             return refuse_filter(filter, name, problem);
         if (filter != BITSHUFFLE_FILTER) {
             same_size &= filter == H5Z_FILTER_SHUFFLE;
@@ -199,11 +199,11 @@ static int inspect_chunks(hid_t set, hid_t creation, struct hdf5_storage *storag
                           struct problem *problem)
 {
     hsize_t chunk[H5S_MAX_RANK], shape[H5S_MAX_RANK], written = 0, all = 1;
-    const hid_t type = H5Dget_type(set), space = H5Dget_space(set);
-    const int rank = H5Pget_chunk(creation, H5S_MAX_RANK, chunk);
-    const bool known = rank > 0 && H5Sget_simple_extent_dims(space, shape, NULL) == rank &&
-                       H5Dget_num_chunks(set, space, &written) >= 0;
-    uint64_t bytes = H5Tget_size(type);
+    const hid_t type = h5.Dget_type(set), space = h5.Dget_space(set);
+    const int rank = h5.Pget_chunk(creation, H5S_MAX_RANK, chunk);
+    const bool known = rank > 0 && h5.Sget_simple_extent_dims(space, shape, NULL) == rank &&
+                       h5.Dget_num_chunks(set, space, &written) >= 0;
+    uint64_t bytes = h5.Tget_size(type);
     hdf5_release(type);
     hdf5_release(space);
     if (!known)
@@ -219,17 +219,17 @@ static int inspect_chunks(hid_t set, hid_t creation, struct hdf5_storage *storag
 
 int hdf5_inspect(hid_t set, unsigned depth, struct hdf5_storage *storage, struct problem *problem)
 {
-    const hid_t creation = H5Dget_create_plist(set);
+    const hid_t creation = h5.Dget_create_plist(set);
     if (creation < 0)
         return hdf5_refuse(problem);
-    const H5D_layout_t layout = H5Pget_layout(creation);
+    const H5D_layout_t layout = h5.Pget_layout(creation);
     int result = 0;
     if (layout == H5D_VIRTUAL)
         result = hdf5_inspect_sources(set, creation, depth, storage, problem);
     else if (layout == H5D_CHUNKED)
         result = inspect_chunks(set, creation, storage, problem);
     else
-        storage->has_holes |= !H5Dget_storage_size(set) && !H5Pget_external_count(creation);
+        storage->has_holes |= !h5.Dget_storage_size(set) && !h5.Pget_external_count(creation);
     storage->is_virtual |= layout == H5D_VIRTUAL;
     hdf5_release(creation);
     return result;
@@ -267,10 +267,11 @@ static bool read_piece(const struct box_read *box, const hsize_t *corner, const 
         start[axis] = corner[axis] - box->origin[axis];
     }
     if (chunks <= MAX_CHUNKS_AT_ONCE)
-        return H5Sselect_hyperslab(box->stored, H5S_SELECT_SET, corner, NULL, lengths, NULL) >= 0 &&
-               H5Sselect_hyperslab(box->memory, H5S_SELECT_SET, start, NULL, lengths, NULL) >= 0 &&
-               H5Dread(array->set, array->memory_type, box->memory, box->stored, H5P_DEFAULT,
-                       box->data) >= 0;
+        return h5.Sselect_hyperslab(box->stored, H5S_SELECT_SET, corner, NULL, lengths, NULL) >=
+                   0 &&
+               h5.Sselect_hyperslab(box->memory, H5S_SELECT_SET, start, NULL, lengths, NULL) >= 0 &&
+               h5.Dread(array->set, array->memory_type, box->memory, box->stored, H5P_DEFAULT,
+                        box->data) >= 0;
     memcpy(start, corner, array->rank * sizeof *start);
     memcpy(rest, lengths, array->rank * sizeof *rest);
     rest[split] = half;
@@ -288,8 +289,8 @@ int hdf5_array_read(const struct hdf5_array *array, const hsize_t *corner, const
     if (array->storage.has_holes || array->storage.is_virtual)
         memset(data, 0, bytes);
     bitshuffle_expect(array->storage.least_plain, array->storage.most_plain);
-    const struct box_read box = {array, corner, data, H5Dget_space(array->set),
-                                 H5Screate_simple(array->rank, lengths, NULL)};
+    const struct box_read box = {array, corner, data, h5.Dget_space(array->set),
+                                 h5.Screate_simple(array->rank, lengths, NULL)};
     const bool failed = !read_piece(&box, corner, lengths);
     hdf5_release(box.memory);
     hdf5_release(box.stored);

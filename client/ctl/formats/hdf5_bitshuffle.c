@@ -1,11 +1,11 @@
 /* Decodes bitshuffle-LZ4 for libhdf5, and encodes the frames that a file has no such chunk for. */
 #include "client/ctl/formats/hdf5_bitshuffle.h"
 
-#include <hdf5.h>
 #include <lz4.h>
 #include <string.h>
 #include <sys/param.h>
 
+#include "client/ctl/formats/hdf5_load.h"
 #include "client/ctl/formats/samples.h"
 #include "codec/bitshuffle.h"
 #include "codec/bslz4.h"
@@ -42,17 +42,17 @@ static size_t run_filter(unsigned flags, size_t count, const unsigned parameters
         failure = "its header gives another size than the data set does";
         return 0;
     }
-    void *plain = H5allocate_memory(most_plain, plain_bytes < most_plain);
+    void *plain = h5.allocate_memory(most_plain, plain_bytes < most_plain);
     if (!plain)
         return 0;
     const int cause =
         bslz4_decode(*buffer, bytes, plain, plain_bytes, parameters[BITSHUFFLE_ELEMENT_BYTES]);
     if (cause) {
         failure = bslz4_explain(cause);
-        H5free_memory(plain);
+        h5.free_memory(plain);
         return 0;
     }
-    H5free_memory(*buffer);
+    h5.free_memory(*buffer);
     *buffer = plain;
     *capacity = most_plain;
     return plain_bytes;
@@ -67,7 +67,7 @@ void bitshuffle_register(void)
                                         .decoder_present = true,
                                         .name = "bitshuffle",
                                         .filter = run_filter};
-    H5Zregister(&filter);
+    h5.Zregister(&filter);
 }
 
 bool bitshuffle_is_usual(const void *chunk, uint64_t bytes, uint64_t plain_bytes,

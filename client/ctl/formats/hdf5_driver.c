@@ -230,12 +230,12 @@ hid_t hdf5_open_file(int fd, const char *name, unsigned flags)
 {
     static hid_t access;
     if (!access) {
-        access = H5Pcreate(H5P_FILE_ACCESS);
-        H5Pset_driver(access, H5FDregister(&driver), NULL);
+        access = h5.Pcreate(H5P_FILE_ACCESS);
+        h5.Pset_driver(access, h5.FDregister(&driver), NULL);
     }
     given_fd = fd;
-    const hid_t file = flags == H5F_ACC_TRUNC ? H5Fcreate(name, flags, H5P_DEFAULT, access)
-                                              : H5Fopen(name, flags, access);
+    const hid_t file = flags == H5F_ACC_TRUNC ? h5.Fcreate(name, flags, H5P_DEFAULT, access)
+                                              : h5.Fopen(name, flags, access);
     given_fd = -1;
     return file;
 }
@@ -244,7 +244,8 @@ bool hdf5_locate_chunk(hid_t set, const hsize_t *corner, struct hdf5_extent *ext
 {
     uint32_t skipped_filters = 0;
     placeholder.bytes = 0;
-    const bool found = H5Dread_chunk(set, H5P_DEFAULT, corner, &skipped_filters, &placeholder) >= 0;
+    const bool found =
+        h5.Dread_chunk(set, H5P_DEFAULT, corner, &skipped_filters, &placeholder) >= 0;
     *extent = placeholder;
     return found && extent->bytes && !skipped_filters;
 }
@@ -253,7 +254,7 @@ bool hdf5_allocate_chunk(hid_t set, const hsize_t *corner, uint64_t bytes,
                          struct hdf5_extent *extent)
 {
     placeholder.bytes = 0;
-    const bool made = H5Dwrite_chunk(set, H5P_DEFAULT, 0, corner, bytes, &placeholder) >= 0;
+    const bool made = h5.Dwrite_chunk(set, H5P_DEFAULT, 0, corner, bytes, &placeholder) >= 0;
     *extent = placeholder;
     return made && extent->bytes == bytes;
 }

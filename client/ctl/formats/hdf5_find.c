@@ -57,7 +57,7 @@ static bool find_numbered(hid_t group, struct hdf5_stack *stack)
     stack->numbered = false;
     stack->first = 1;
     stack->last = 0;
-    if (H5Literate(group, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, note_number, stack) < 0)
+    if (h5.Literate(group, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, note_number, stack) < 0)
         stack->numbered = false;
     return stack->numbered;
 }
@@ -65,7 +65,7 @@ static bool find_numbered(hid_t group, struct hdf5_stack *stack)
 /* The member that one of NeXus's attributes names, if the group has it. */
 static bool get_member_name(hid_t group, const char *attribute, char (*name)[HDF5_TEXT_CAPACITY])
 {
-    return hdf5_get_texts(group, attribute, 1, name) && H5Lexists(group, *name, H5P_DEFAULT) > 0;
+    return hdf5_get_texts(group, attribute, 1, name) && h5.Lexists(group, *name, H5P_DEFAULT) > 0;
 }
 
 static void add_candidate(struct search *search, enum kind kind, const char *shape)
@@ -86,7 +86,7 @@ static void visit_data_set(struct search *search, hid_t set)
 {
     struct hdf5_array array;
     struct problem unused;
-    H5Iinc_ref(set);
+    h5.Iinc_ref(set);
     if (hdf5_array_open(&array, set, &unused) == 0 && array.rank) {
         char shape[H5S_MAX_RANK * sizeof ", 18446744073709551615" + sizeof ") complex f64"];
         char *end = shape;
@@ -111,8 +111,8 @@ static bool is_new(struct search *search, hid_t object)
 {
     char file[PATH_MAX] = "", real[PATH_MAX], *key;
     H5G_stat_t status = {0};
-    H5Fget_name(object, file, sizeof file);
-    H5Gget_objinfo(object, ".", true, &status);
+    h5.Fget_name(object, file, sizeof file);
+    h5.Gget_objinfo(object, ".", true, &status);
     if (asprintf(&key, "%lx %lx %s", status.objno[0], status.objno[1],
                  realpath(file, real) ? real : file) < 0)
         return true;
@@ -159,10 +159,10 @@ static void visit(struct search *search, hid_t object)
     search->at.numbered = false;
     if (!is_new(search, object))
         return;
-    if (H5Iget_type(object) != H5I_GROUP) {
+    if (h5.Iget_type(object) != H5I_GROUP) {
         visit_data_set(search, object);
     } else if (!find_numbered(object, &search->at)) {
-        if (H5Literate(object, H5_INDEX_NAME, H5_ITER_INC, NULL, visit_member, search) < 0) {
+        if (h5.Literate(object, H5_INDEX_NAME, H5_ITER_INC, NULL, visit_member, search) < 0) {
             hdf5_refuse(&problem);
             note_obstacle(search, &problem);
         }
@@ -259,7 +259,7 @@ int hdf5_find(hid_t root, const struct read_options *options, struct hdf5_stack 
         }
         if (object < 0)
             return blame(problem, stack->path);
-        const int result = H5Iget_type(object) == H5I_GROUP
+        const int result = h5.Iget_type(object) == H5I_GROUP
                                ? enter_group(object, options->table, stack, problem)
                                : 0;
         hdf5_release(object);

@@ -22,7 +22,7 @@ static herr_t keep_innermost(unsigned depth, const H5E_error2_t *error, void *un
 
 static herr_t keep_reason(hid_t stack, void *unused)
 {
-    return H5Ewalk2(stack, H5E_WALK_UPWARD, keep_innermost, unused);
+    return h5.Ewalk2(stack, H5E_WALK_UPWARD, keep_innermost, unused);
 }
 
 void hdf5_lock(void)
@@ -30,19 +30,17 @@ void hdf5_lock(void)
     static bool started;
     pthread_mutex_lock(&lock);
     if (!started) {
-        /* The program may exit while another thread is in the library. */
-        H5dont_atexit();
         bitshuffle_register();
         started = true;
     }
     /* A thread-safe libhdf5 has this setting for each thread. */
-    H5Eset_auto2(H5E_DEFAULT, keep_reason, NULL);
+    h5.Eset_auto2(H5E_DEFAULT, keep_reason, NULL);
     hdf5_take_errno();
 }
 
 void hdf5_unlock(void)
 {
-    H5Eclear2(H5E_DEFAULT);
+    h5.Eclear2(H5E_DEFAULT);
     pthread_mutex_unlock(&lock);
 }
 
@@ -67,16 +65,16 @@ int hdf5_refuse(struct problem *problem)
 void hdf5_release(hid_t id)
 {
     if (id > 0)
-        H5Idec_ref(id);
+        h5.Idec_ref(id);
 }
 
 static hid_t make_half(void)
 {
     enum { FRACTION_BITS = 10, EXPONENT_BITS = 5, SIGN_BIT = 15, BIAS = 15 };
-    const hid_t half = H5Tcopy(H5T_NATIVE_FLOAT);
-    H5Tset_fields(half, SIGN_BIT, FRACTION_BITS, EXPONENT_BITS, 0, FRACTION_BITS);
-    H5Tset_size(half, sizeof(uint16_t));
-    H5Tset_ebias(half, BIAS);
+    const hid_t half = h5.Tcopy(H5T_NATIVE_FLOAT);
+    h5.Tset_fields(half, SIGN_BIT, FRACTION_BITS, EXPONENT_BITS, 0, FRACTION_BITS);
+    h5.Tset_size(half, sizeof(uint16_t));
+    h5.Tset_ebias(half, BIAS);
     return half;
 }
 
@@ -88,18 +86,18 @@ hid_t hdf5_type_of(uint32_t type)
                              [GPUIMG_F32] = H5T_NATIVE_FLOAT,  [GPUIMG_F64] = H5T_NATIVE_DOUBLE};
     if (type == GPUIMG_F16)
         return make_half();
-    return type < sizeof natives / sizeof *natives ? H5Tcopy(natives[type]) : H5I_INVALID_HID;
+    return type < sizeof natives / sizeof *natives ? h5.Tcopy(natives[type]) : H5I_INVALID_HID;
 }
 
 static bool read_variable_texts(hid_t attribute, hid_t type, unsigned count,
                                 char texts[][HDF5_TEXT_CAPACITY])
 {
     char *strings[H5S_MAX_RANK] = {0};
-    if (count > H5S_MAX_RANK || H5Aread(attribute, type, strings) < 0)
+    if (count > H5S_MAX_RANK || h5.Aread(attribute, type, strings) < 0)
         return false;
     for (unsigned i = 0; i < count; i++) {
         snprintf(texts[i], HDF5_TEXT_CAPACITY, "%s", strings[i] ? strings[i] : "");
-        H5free_memory(strings[i]);
+        h5.free_memory(strings[i]);
     }
     return true;
 }
@@ -107,17 +105,18 @@ static bool read_variable_texts(hid_t attribute, hid_t type, unsigned count,
 bool hdf5_get_texts(hid_t object, const char *name, unsigned count,
                     char texts[][HDF5_TEXT_CAPACITY])
 {
-    if (H5Aexists(object, name) <= 0)
+    if (h5.Aexists(object, name) <= 0)
         return false;
-    const hid_t attribute = H5Aopen(object, name, H5P_DEFAULT);
-    const hid_t space = H5Aget_space(attribute), stored = H5Aget_type(attribute);
-    const hid_t type = H5Tcopy(stored); /* which may be changed */
-    bool found = H5Tget_class(type) == H5T_STRING && H5Sget_simple_extent_npoints(space) == count;
-    if (found && H5Tis_variable_str(type) > 0)
+    const hid_t attribute = h5.Aopen(object, name, H5P_DEFAULT);
+    const hid_t space = h5.Aget_space(attribute), stored = h5.Aget_type(attribute);
+    const hid_t type = h5.Tcopy(stored); /* which may be changed */
+    bool found = h5.Tget_class(type) == H5T_STRING && h5.Sget_simple_extent_npoints(space) == count;
+    if (found && h5.Tis_variable_str(type) > 0)
         found = read_variable_texts(attribute, type, count, texts);
     else if (found)
-        found = H5Tset_size(type, HDF5_TEXT_CAPACITY) >= 0 &&
-                H5Tset_strpad(type, H5T_STR_NULLTERM) >= 0 && H5Aread(attribute, type, texts) >= 0;
+        found = h5.Tset_size(type, HDF5_TEXT_CAPACITY) >= 0 &&
+                h5.Tset_strpad(type, H5T_STR_NULLTERM) >= 0 &&
+                h5.Aread(attribute, type, texts) >= 0;
     for (unsigned i = 0; found && i < count; i++)
         texts[i][HDF5_TEXT_CAPACITY - 1] = '\0';
     hdf5_release(type);

@@ -2,11 +2,10 @@
 #ifndef CTL_FORMATS_HDF5_LIBRARY_H
 #define CTL_FORMATS_HDF5_LIBRARY_H
 
-#include <hdf5.h>
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "client/ctl/formats/problem.h"
+#include "client/ctl/formats/hdf5_load.h"
 
 /* ---- hdf5_library.c ---- */
 

@@ -24,7 +24,7 @@ static hid_t walk_path(struct walk *walk, hid_t from, const char *path);
 hid_t hdf5_open_root(int fd, const char *name, struct problem *problem)
 {
     const hid_t file = hdf5_open_file(fd, name, H5F_ACC_RDONLY);
-    const hid_t root = file < 0 ? file : H5Oopen(file, "/", H5P_DEFAULT);
+    const hid_t root = file < 0 ? file : h5.Oopen(file, "/", H5P_DEFAULT);
     if (root < 0)
         hdf5_refuse(problem);
     hdf5_release(file);
@@ -36,7 +36,7 @@ static bool locate_file(hid_t from, const char *name, char path[PATH_MAX])
 {
     if (name[0] == '/' && access(name, F_OK) == 0)
         return snprintf(path, PATH_MAX, "%s", name) < PATH_MAX;
-    if (H5Fget_name(from, path, PATH_MAX) < 0)
+    if (h5.Fget_name(from, path, PATH_MAX) < 0)
         return false;
     const char *slash = strrchr(path, '/');
     const int folder = slash ? slash + 1 - path : 0;
@@ -75,9 +75,9 @@ static hid_t walk_link(struct walk *walk, hid_t group, const char *name, const H
         return complain_of_memory(problem);
     const char *file, *path;
     hid_t object;
-    if (H5Lget_val(group, name, value, link->u.val_size, H5P_DEFAULT) < 0 ||
+    if (h5.Lget_val(group, name, value, link->u.val_size, H5P_DEFAULT) < 0 ||
         (link->type != H5L_TYPE_SOFT &&
-         H5Lunpack_elink_val(value, link->u.val_size, NULL, &file, &path) < 0))
+         h5.Lunpack_elink_val(value, link->u.val_size, NULL, &file, &path) < 0))
         object = hdf5_refuse(problem);
     else if (link->type != H5L_TYPE_SOFT)
         object = walk_into(walk, group, file, path);
@@ -92,22 +92,23 @@ static hid_t open_member(struct walk *walk, hid_t group, const char *name)
     static hid_t access;
     if (!access) {
         /* Samples that are stored in raw files are looked for beside the HDF5 file too. */
-        access = H5Pcreate(H5P_DATASET_ACCESS);
-        H5Pset_efile_prefix(access, "${ORIGIN}");
+        access = h5.Pcreate(H5P_DATASET_ACCESS);
+        h5.Pset_efile_prefix(access, "${ORIGIN}");
     }
-    const htri_t exists = H5Iget_type(group) == H5I_GROUP ? H5Lexists(group, name, H5P_DEFAULT) : 0;
+    const htri_t exists =
+        h5.Iget_type(group) == H5I_GROUP ? h5.Lexists(group, name, H5P_DEFAULT) : 0;
     if (!exists)
         return HDF5_ABSENT;
     H5L_info_t link;
-    if (exists < 0 || H5Lget_info(group, name, &link, H5P_DEFAULT) < 0)
+    if (exists < 0 || h5.Lget_info(group, name, &link, H5P_DEFAULT) < 0)
         return hdf5_refuse(walk->problem);
     if (link.type != H5L_TYPE_HARD)
         return walk_link(walk, group, name, &link);
     H5G_stat_t status;
-    if (H5Gget_objinfo(group, name, false, &status) < 0)
+    if (h5.Gget_objinfo(group, name, false, &status) < 0)
         return hdf5_refuse(walk->problem);
-    const hid_t object = status.type == H5G_DATASET ? H5Dopen2(group, name, access)
-                                                    : H5Oopen(group, name, H5P_DEFAULT);
+    const hid_t object = status.type == H5G_DATASET ? h5.Dopen2(group, name, access)
+                                                    : h5.Oopen(group, name, H5P_DEFAULT);
     return object < 0 ? hdf5_refuse(walk->problem) : object;
 }
 
@@ -116,7 +117,7 @@ static hid_t walk_path(struct walk *walk, hid_t from, const char *path)
     char *names = strdup(path), *rest = names;
     if (!names)
         return complain_of_memory(walk->problem);
-    hid_t object = H5Oopen(from, path[0] == '/' ? "/" : ".", H5P_DEFAULT);
+    hid_t object = h5.Oopen(from, path[0] == '/' ? "/" : ".", H5P_DEFAULT);
     if (object < 0)
         hdf5_refuse(walk->problem);
     for (const char *name; object >= 0 && (name = strsep(&rest, "/"));) {

@@ -156,6 +156,8 @@ static int open_hdf5(struct reader *reader, struct problem *problem)
 {
     if (reader->file_bytes == LENGTH_UNKNOWN || fileno(reader->file) < 0)
         return complain(problem, "HDF5 cannot come through a pipe; save it to a file first");
+    if (hdf5_load(problem))
+        return -1;
     if (!(reader->state = calloc(1, sizeof(struct hdf5_input))))
         return complain_of_memory(problem);
     /* Links to other files start from where this one really is. */

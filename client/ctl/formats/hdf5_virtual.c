@@ -24,23 +24,23 @@ struct mapping {
 static uint64_t count_within(hid_t selection, int rank, const hsize_t *shape, uint64_t *blocks)
 {
     hsize_t start[H5S_MAX_RANK], stride[H5S_MAX_RANK], count[H5S_MAX_RANK], block[H5S_MAX_RANK];
-    const H5S_sel_type kind = H5Sget_select_type(selection);
+    const H5S_sel_type kind = h5.Sget_select_type(selection);
     uint64_t elements = 1;
     if (kind == H5S_SEL_ALL) {
         for (int axis = 0; axis < rank; axis++)
             elements *= shape[axis];
         return elements;
     }
-    if (kind != H5S_SEL_HYPERSLABS || H5Sget_simple_extent_ndims(selection) != rank)
+    if (kind != H5S_SEL_HYPERSLABS || h5.Sget_simple_extent_ndims(selection) != rank)
         return 0;
-    if (H5Sis_regular_hyperslab(selection) <= 0) {
+    if (h5.Sis_regular_hyperslab(selection) <= 0) {
         hsize_t last[H5S_MAX_RANK];
-        bool inside = H5Sget_select_bounds(selection, start, last) >= 0;
+        bool inside = h5.Sget_select_bounds(selection, start, last) >= 0;
         for (int axis = 0; inside && axis < rank; axis++)
             inside = last[axis] < shape[axis];
-        return inside ? H5Sget_select_npoints(selection) : 0;
+        return inside ? h5.Sget_select_npoints(selection) : 0;
     }
-    if (H5Sget_regular_hyperslab(selection, start, stride, count, block) < 0)
+    if (h5.Sget_regular_hyperslab(selection, start, stride, count, block) < 0)
         return 0;
     for (int axis = 0; axis < rank; axis++) {
         const uint64_t room = shape[axis] - MIN(start[axis], shape[axis]);
@@ -56,8 +56,8 @@ static uint64_t count_within(hid_t selection, int rank, const hsize_t *shape, ui
 static uint64_t count_within_set(hid_t selection, hid_t set, uint64_t *blocks)
 {
     hsize_t shape[H5S_MAX_RANK];
-    const hid_t space = H5Dget_space(set);
-    const int rank = H5Sget_simple_extent_dims(space, shape, NULL);
+    const hid_t space = h5.Dget_space(set);
+    const int rank = h5.Sget_simple_extent_dims(space, shape, NULL);
     hdf5_release(space);
     return rank < 0 ? 0 : count_within(selection, rank, shape, blocks);
 }
@@ -99,7 +99,7 @@ static int inspect_source(const struct mapping *mapping, uint64_t block,
     if (source < 0)
         return -1;
     uint64_t unused;
-    int result = H5Iget_type(source) == H5I_DATASET
+    int result = h5.Iget_type(source) == H5I_DATASET
                      ? hdf5_inspect(source, mapping->depth + 1, storage, problem)
                      : complain(problem, "it is not a data set");
     if (!result && count_within_set(mapping->source_selection, source, &unused) < mapping->elements)
@@ -141,16 +141,16 @@ int hdf5_inspect_sources(hid_t set, hid_t creation, unsigned depth, struct hdf5_
     size_t count;
     if (depth == MAX_DEPTH)
         return complain(problem, "the sources lead in a circle, or are nested too deeply");
-    if (H5Pget_virtual_count(creation, &count) < 0)
+    if (h5.Pget_virtual_count(creation, &count) < 0)
         return hdf5_refuse(problem);
     int result = 0;
     for (size_t i = 0; i < count && result == 0; i++) {
         struct mapping mapping = {.set = set, .depth = depth};
-        const hid_t selection = H5Pget_virtual_vspace(creation, i);
-        mapping.source_selection = H5Pget_virtual_srcspace(creation, i);
+        const hid_t selection = h5.Pget_virtual_vspace(creation, i);
+        mapping.source_selection = h5.Pget_virtual_srcspace(creation, i);
         if (selection < 0 || mapping.source_selection < 0 ||
-            H5Pget_virtual_filename(creation, i, mapping.file, sizeof mapping.file - 1) < 0 ||
-            H5Pget_virtual_dsetname(creation, i, mapping.path, sizeof mapping.path - 1) < 0)
+            h5.Pget_virtual_filename(creation, i, mapping.file, sizeof mapping.file - 1) < 0 ||
+            h5.Pget_virtual_dsetname(creation, i, mapping.path, sizeof mapping.path - 1) < 0)
             result = hdf5_refuse(problem);
         else
             result = inspect_mapping(&mapping, selection, storage, problem);

@@ -46,7 +46,7 @@ static int check_groups(hid_t root, const char *path, struct problem *problem)
         if (!start)
             return complain_of_memory(problem);
         const hid_t object = hdf5_follow_within(root, start, problem);
-        if (object >= 0 && H5Iget_type(object) != H5I_GROUP)
+        if (object >= 0 && h5.Iget_type(object) != H5I_GROUP)
             result = complain(problem, "%s is not a group; choose another path", start);
         else if (object < 0 && object != HDF5_ABSENT)
             result = -1;
@@ -66,7 +66,7 @@ static int clear_path(const struct writer *writer, hid_t file, struct problem *p
     const hid_t old = hdf5_follow_within(file, path, problem);
     if (old < 0)
         return old == HDF5_ABSENT ? 0 : -1;
-    const bool is_data_set = H5Iget_type(old) == H5I_DATASET;
+    const bool is_data_set = h5.Iget_type(old) == H5I_DATASET;
     hdf5_release(old);
     if (!is_data_set)
         return complain(problem, "%s is a group, which is never replaced; choose another path",
@@ -74,7 +74,7 @@ static int clear_path(const struct writer *writer, hid_t file, struct problem *p
     if (!writer->options.replace_data_set)
         return complain(
             problem, "the file already has a data set %s; choose another, as in FILE:/path", path);
-    return check(H5Ldelete(file, path, H5P_DEFAULT) >= 0, problem);
+    return check(h5.Ldelete(file, path, H5P_DEFAULT) >= 0, problem);
 }
 
 static int open_output(struct writer *writer, struct problem *problem)
@@ -92,7 +92,7 @@ static int open_output(struct writer *writer, struct problem *problem)
         return exists ? hdf5_refuse(problem) : check(false, problem);
     output->type = hdf5_type_of(writer->layout.type);
     /* Another output may add its data set to the same file, which must be HDF5 by then. */
-    const bool ready = output->type >= 0 && H5Fflush(output->file, H5F_SCOPE_LOCAL) >= 0;
+    const bool ready = output->type >= 0 && h5.Fflush(output->file, H5F_SCOPE_LOCAL) >= 0;
     return check(ready, problem) || clear_path(writer, output->file, problem) ? -1 : 0;
 }
 
@@ -145,9 +145,9 @@ static bool set_chunks(const struct writer *writer, hid_t creation)
         [BITSHUFFLE_MINOR] = 4, /* the version of bitshuffle whose format this is */
         [BITSHUFFLE_ELEMENT_BYTES] = gpuimg_type_size(writer->layout.type),
         [BITSHUFFLE_CODER] = BITSHUFFLE_LZ4};
-    return H5Pset_chunk(creation, output->rank, chunk) >= 0 &&
-           (!writer->chunk_stride || H5Pset_filter(creation, BITSHUFFLE_FILTER, H5Z_FLAG_OPTIONAL,
-                                                   BITSHUFFLE_PARAMETERS, parameters) >= 0);
+    return h5.Pset_chunk(creation, output->rank, chunk) >= 0 &&
+           (!writer->chunk_stride || h5.Pset_filter(creation, BITSHUFFLE_FILTER, H5Z_FLAG_OPTIONAL,
+                                                    BITSHUFFLE_PARAMETERS, parameters) >= 0);
 }
 
 static bool write_labels(const struct hdf5_output *output)
@@ -155,12 +155,12 @@ static bool write_labels(const struct hdf5_output *output)
     const char *labels[MAX_RANK];
     for (unsigned axis = 0; axis < output->rank; axis++)
         labels[axis] = output->labels[axis];
-    const hid_t text = H5Tcopy(H5T_C_S1);
-    H5Tset_size(text, H5T_VARIABLE);
-    const hid_t space = H5Screate_simple(1, &(hsize_t){output->rank}, NULL);
+    const hid_t text = h5.Tcopy(H5T_C_S1);
+    h5.Tset_size(text, H5T_VARIABLE);
+    const hid_t space = h5.Screate_simple(1, &(hsize_t){output->rank}, NULL);
     const hid_t attribute =
-        H5Acreate2(output->set, HDF5_LABELS, text, space, H5P_DEFAULT, H5P_DEFAULT);
-    const bool written = attribute >= 0 && H5Awrite(attribute, text, labels) >= 0;
+        h5.Acreate2(output->set, HDF5_LABELS, text, space, H5P_DEFAULT, H5P_DEFAULT);
+    const bool written = attribute >= 0 && h5.Awrite(attribute, text, labels) >= 0;
     hdf5_release(attribute);
     hdf5_release(space);
     hdf5_release(text);
@@ -176,13 +176,13 @@ static int create_data_set(const struct writer *writer, bool stack, struct probl
     if (output->frame_axes == 1)
         most[0] = H5S_UNLIMITED;
     hdf5_lock();
-    const hid_t space = H5Screate_simple(output->rank, output->shape, most);
-    const hid_t linking = H5Pcreate(H5P_LINK_CREATE), creation = H5Pcreate(H5P_DATASET_CREATE);
+    const hid_t space = h5.Screate_simple(output->rank, output->shape, most);
+    const hid_t linking = h5.Pcreate(H5P_LINK_CREATE), creation = h5.Pcreate(H5P_DATASET_CREATE);
     /* Without the time of day in it, the same result is the same file. */
-    if (H5Pset_create_intermediate_group(linking, true) >= 0 &&
-        H5Pset_obj_track_times(creation, false) >= 0 && set_chunks(writer, creation))
-        output->set = H5Dcreate2(output->file, path_of(writer), output->type, space, linking,
-                                 creation, H5P_DEFAULT);
+    if (h5.Pset_create_intermediate_group(linking, true) >= 0 &&
+        h5.Pset_obj_track_times(creation, false) >= 0 && set_chunks(writer, creation))
+        output->set = h5.Dcreate2(output->file, path_of(writer), output->type, space, linking,
+                                  creation, H5P_DEFAULT);
     const int result = check(output->set > 0 && (writer->rows || write_labels(output)), problem);
     hdf5_release(creation);
     hdf5_release(linking);
@@ -193,6 +193,8 @@ static int create_data_set(const struct writer *writer, bool stack, struct probl
 
 static int begin_hdf5(struct writer *writer, struct problem *problem)
 {
+    if (hdf5_load(problem))
+        return -1;
     if (!(writer->state = calloc(1, sizeof(struct hdf5_output))))
         return complain_of_memory(problem);
     hdf5_lock();
@@ -209,11 +211,11 @@ static bool write_box(const struct hdf5_output *output, const hsize_t *corner, u
 {
     hsize_t lengths[MAX_RANK];
     frames_box(output, frames, lengths);
-    const hid_t stored = H5Dget_space(output->set);
-    const hid_t memory = H5Screate_simple(output->rank, lengths, NULL);
+    const hid_t stored = h5.Dget_space(output->set);
+    const hid_t memory = h5.Screate_simple(output->rank, lengths, NULL);
     const bool written =
-        H5Sselect_hyperslab(stored, H5S_SELECT_SET, corner, NULL, lengths, NULL) >= 0 &&
-        H5Dwrite(output->set, output->type, memory, stored, H5P_DEFAULT, data) >= 0;
+        h5.Sselect_hyperslab(stored, H5S_SELECT_SET, corner, NULL, lengths, NULL) >= 0 &&
+        h5.Dwrite(output->set, output->type, memory, stored, H5P_DEFAULT, data) >= 0;
     hdf5_release(memory);
     hdf5_release(stored);
     return written;
@@ -254,7 +256,7 @@ static int append(const struct writer *writer, uint64_t first, const char *data,
     if (output->frame_axes == 1) {
         output->shape[0] = first + frames;
         hdf5_lock();
-        result = check(H5Dset_extent(output->set, output->shape) >= 0, problem);
+        result = check(h5.Dset_extent(output->set, output->shape) >= 0, problem);
         hdf5_unlock();
     } else if (first + frames > writer->frames) {
         return complain(problem, "more frames came than were announced");
@@ -295,8 +297,8 @@ static int close_file(struct hdf5_output *output, struct problem *problem)
 {
     hdf5_lock();
     hdf5_release(output->type);
-    bool closed = output->set <= 0 || H5Dclose(output->set) >= 0;
-    closed &= output->file <= 0 || H5Fclose(output->file) >= 0;
+    bool closed = output->set <= 0 || h5.Dclose(output->set) >= 0;
+    closed &= output->file <= 0 || h5.Fclose(output->file) >= 0;
     output->type = output->set = output->file = H5I_INVALID_HID;
     const int result = check(closed, problem);
     hdf5_unlock();
