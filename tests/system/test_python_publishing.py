@@ -13,7 +13,7 @@ import gpuimg
 import python_tools
 from clients import paused
 from harness import PATIENCE_S
-from python_tools import fails_as, noise, run_script, submitted_calls, turned
+from python_tools import fails_as, noise, run_script, script, submitted_calls, turned
 
 client = python_tools.client
 
@@ -250,6 +250,22 @@ def test_a_forked_child_can_neither_use_nor_end_the_channel(daemon, tmp_path):
         assert [frame.number for frame in subscriber] == [0, 1]
     """
     run_script(daemon, tmp_path, text)
+
+
+def test_a_script_that_just_exits_publishes_all_and_ends(client, daemon, tmp_path):
+    text = """
+        import gpuimg, numpy as np
+        frame = np.ones((500, 500), "f4")
+        plan = gpuimg.Client().plan("bin 100", frame)
+        channel = plan.channel("script")
+        input()
+        for _ in range(10):
+            plan.submit(frame, out=channel)
+    """
+    with script(daemon, tmp_path, text) as process:
+        subscriber = client.subscribe("script", wait=PATIENCE_S)
+        print(file=process.stdin, flush=True)
+    assert rest(subscriber).shape == (10, 5, 5)
 
 
 def test_mistakes_are_named(client, daemon):

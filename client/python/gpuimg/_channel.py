@@ -7,8 +7,10 @@ Their strides are 0, since the library chooses each frame's place in the ring.
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import operator
+import time
 from typing import TYPE_CHECKING, NoReturn
 
 import numpy as np
@@ -16,6 +18,7 @@ import numpy as np
 from gpuimg import _native
 from gpuimg._arrays import Array, Shape
 from gpuimg._connection import Connection
+from gpuimg._lifetime import WeakTable
 from gpuimg._native import Error, Handle, c_text, check, library
 from gpuimg._shared import Segment
 
@@ -24,6 +27,9 @@ if TYPE_CHECKING:
 
 LARGEST_SAMPLE = 8
 UINT32_MAX = (1 << 32) - 1
+EXIT_PATIENCE_S = 5.0
+
+_channels: WeakTable[Channel, None] = WeakTable()
 
 
 class ChannelMemory(Segment):
@@ -61,6 +67,7 @@ class Channel:
         self._memory = ChannelMemory(self._name, info.frames)
         self._closed = False
         connection.keep_buffer(self._memory, buffer)
+        _channels.setdefault(self, None)
 
     @property
     def name(self) -> str:
@@ -81,18 +88,17 @@ class Channel:
         return self
 
     def __exit__(self, kind: type[BaseException] | None = None, *_: object) -> None:
-        self._close(patient=not kind or issubclass(kind, Exception))
+        self._close(0 if kind and not issubclass(kind, Exception) else self._connection.timeout)
 
     def close(self) -> None:
         """Waits for its jobs, for the client's `timeout` at most. It ends after the last one."""
-        self._close(patient=True)
+        self._close(self._connection.timeout)
 
-    def _close(self, patient: bool) -> None:
+    def _close(self, patience: float) -> None:
         self._closed, connection = True, self._connection
         try:
-            if patient:
-                with contextlib.suppress(Error):  # the client was closed, and its jobs with it
-                    connection.wait(self._has_no_jobs, connection.timeout)
+            with contextlib.suppress(Error):  # the client was closed, and its jobs with it
+                connection.wait(self._has_no_jobs, patience)
         finally:
             connection.drop_buffer(self._memory)
 
@@ -130,3 +136,11 @@ def channel_options(
 
 def _described(output: Output) -> str:
     return f"{'compressed ' * bool(output.chunk_stride)}{output.form.shape} {output.form.dtype}"
+
+
+@atexit.register
+def _close_all() -> None:
+    """Or subscribers would lose the last frames, and take a script's end for its death."""
+    deadline = time.monotonic() + EXIT_PATIENCE_S
+    for channel in _channels.living_keys():
+        channel._close(deadline - time.monotonic())
