@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 import tifffile
 
+from channels import Counter, Subscriber
 from ctl_tool import Tool, h5py, load_data_set, wait_until
 from harness import PATIENCE_S
 
@@ -326,6 +327,37 @@ def test_one_channel_feeds_another(stage):
     stage.publish(publisher, FRAMES)
     assert [finish(process) for process in (publisher, relay, recorder)] == ["", "", ""]
     same(stage.load("clip.npy"), FRAMES.swapaxes(1, 2))
+
+
+def tags_of(subscriber, count):
+    return [subscriber.peek().tag for _ in range(count)]
+
+
+def test_a_tag_is_the_number_of_the_jobs_first_input_frame(stage, daemon):
+    publisher = stage.publisher(chain=TWO_WAVES)
+    with Subscriber(daemon.socket, "cam") as subscriber:
+        publisher.stdin.write(FRAMES[:8].tobytes())
+        assert tags_of(subscriber, 4) == [0, 2, 4, 6]
+
+
+def test_tags_pass_from_one_channel_to_the_next(stage, daemon):
+    tags = [7, 2**63, 7, 0, 12]
+    with daemon.connect() as client:
+        source = Counter(client, "cam")
+        relay = stage.recorder("-o", "channel:next")
+        stage.until(relay, lambda: stage.channel("next"))
+        with Subscriber(daemon.socket, "next") as subscriber:
+            with stopped(relay):
+                for tag in tags:
+                    client.run(source.job(tag=tag))
+            assert tags_of(subscriber, len(tags)) == tags
+
+
+def test_a_rate_spreads_the_frames_out(stage):
+    np.save(stage.tool.folder / "in.npy", FRAMES[:6])
+    start = time.monotonic()
+    stage.tool.run("submit", "copy", "in.npy", "-o", "channel:cam", "--rate", 10)
+    assert time.monotonic() - start >= 0.5
 
 
 @pytest.mark.parametrize("kind", FORMATS)
