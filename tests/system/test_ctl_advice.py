@@ -217,6 +217,30 @@ def test_a_grid_outside_the_record(tool, grid, outside):
         assert result(tool).any() != outside
 
 
+@pytest.mark.parametrize(
+    ("arguments", "outside"),
+    [
+        ("elements=@e.npy transmit=@t.npy", False),
+        ("elements=@millimetres.npy", True),
+        ("elements=@e.npy angles=-5,5 t0=1e-4 delay=0,1e-4", False),
+        ("elements=@e.npy t0=1e-4", True),
+        ("pitch=3e-4 transmit=@late.npy", True),
+        ("pitch=3e-4 transmit=@late.npy t0=1e-4", False),
+        ("elements=@e.npy transmit=@late.npy delay=-1e-4", False),
+    ],
+)
+def test_a_probe_outside_the_record(tool, arguments, outside):
+    elements = np.c_[(np.arange(8) - 3.5) * 3e-4, np.zeros(8)]
+    firings = np.array([[np.nan, 0, 0, 0, 1e-7, 1e-7, 1e-7, 1e-7]])
+    tables = {"e": elements, "millimetres": elements * 1e3, "t": firings, "late": firings + 1e-4}
+    for name, table in tables.items():
+        np.save(tool.folder / name, table)
+    chain = f"beamform fs=20e6 c=1540 x=-1e-3,1e-3,3 z=2e-3,1e-3,4 {arguments}"
+    note = run(tool, chain, np.ones((2, 8, 200), "i2"))
+    assert ("outside the record" in note and "tables" in note) if outside else note == ""
+    assert result(tool).any() != outside
+
+
 def test_a_grid_after_steps_with_tables(tool):
     np.save(tool.folder / "dark.npy", np.zeros((8, 200), "i2"))
     np.save(tool.folder / "flat.npy", np.ones((4, 3), "f4"))

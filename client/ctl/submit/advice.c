@@ -45,14 +45,23 @@ enum { AXIS_FIRST, AXIS_STEP, AXIS_COUNT };
 
 /* The echoes that `beamform` is given: how they were made, and the times that they cover. */
 struct record {
-    double c, fnumber, half_array, begin, end;
+    double c, fnumber, pitch, half_array, begin, end;
     const struct gpuimg_argument *angles, *delays;
+    uint64_t count;                                 /* of elements */
+    const struct gpuimg_table *elements, *transmit; /* either may be NULL */
+    double first_firing, last_firing;               /* in `transmit`, with the delays */
 };
 
 static double delay_of(const struct record *record, size_t wave)
 {
     const struct gpuimg_argument *delays = record->delays;
     return delays->count ? delays->numbers[wave < delays->count ? wave : 0] : 0;
+}
+
+static double plane_arrival(const struct record *record, size_t wave, double x, double z)
+{
+    const double angle = record->angles->count ? record->angles->numbers[wave] * M_PI / 180 : 0;
+    return (x * sin(angle) + z * cos(angle)) / record->c + delay_of(record, wave);
 }
 
 /* Whether an echo from (x, z) may reach an element of its aperture within the record. */
@@ -63,13 +72,75 @@ static bool is_recorded(const struct record *record, double x, double z)
                  farthest = fmin(fabs(x) + record->half_array, reach);
     const struct gpuimg_argument *angles = record->angles;
     for (size_t i = 0; nearest <= farthest && (i == 0 || i < angles->count); i++) {
-        const double angle = angles->count ? angles->numbers[i] * M_PI / 180 : 0;
-        const double sent = (x * sin(angle) + z * cos(angle)) / c + delay_of(record, i);
+        const double sent = plane_arrival(record, i, x, z);
         if (sent + hypot(nearest, z) / c <= record->end &&
             sent + hypot(farthest, z) / c >= record->begin)
             return true;
     }
     return false;
+}
+
+static uint64_t numbers_in(const struct gpuimg_table *table)
+{
+    return table->layout->height * table->layout->width * table->layout->channels;
+}
+
+static void find_firings(struct record *record)
+{
+    const struct gpuimg_table *table = record->transmit;
+    record->first_firing = record->last_firing = NAN;
+    for (uint64_t i = 0; table && i < numbers_in(table); i++) {
+        const double time =
+            sample_value(table->data, table->layout->type, i) + delay_of(record, i / record->count);
+        record->first_firing = fmin(record->first_firing, time);
+        record->last_firing = fmax(record->last_firing, time);
+    }
+}
+
+static double distance_to(const struct record *record, uint64_t element, double x, double z)
+{
+    const struct gpuimg_table *table = record->elements;
+    if (!table)
+        return hypot(x + record->half_array - (double)element * record->pitch, z);
+    const uint64_t row = element * (numbers_in(table) / record->count);
+    return hypot(x - sample_value(table->data, table->layout->type, row),
+                 z - sample_value(table->data, table->layout->type, row + 1));
+}
+
+/* `is_recorded` for elements= or transmit=. It takes any element to fire and to hear. */
+static bool is_recorded_by_probe(const struct record *record, double x, double z)
+{
+    double nearest = INFINITY, farthest = 0; /* in seconds */
+    for (uint64_t element = 0; element < record->count; element++) {
+        const double travel = distance_to(record, element, x, z) / record->c;
+        nearest = fmin(nearest, travel);
+        farthest = fmax(farthest, travel);
+    }
+    if (record->transmit)
+        return record->first_firing + 2 * nearest <= record->end &&
+               record->last_firing + 2 * farthest >= record->begin;
+    for (size_t i = 0; i == 0 || i < record->angles->count; i++) {
+        const double sent = plane_arrival(record, i, x, z);
+        if (sent + nearest <= record->end && sent + farthest >= record->begin)
+            return true;
+    }
+    return false;
+}
+
+static void note_empty_image(const struct task *task, const struct record *record)
+{
+    static const char fact[] =
+        "beamform's grid lies wholly outside the record, so the image is empty";
+    static const char cure[] =
+        "give lengths in metres, times in seconds and fs in Hz, and a row for each element";
+    const double half_c = record->c / 2, delay = delay_of(record, 0);
+    if (record->elements || record->transmit)
+        ctl_note("%s: %s; the record covers the times from %.3g to %.3g; %s, also in the tables",
+                 task->name, fact, record->begin, record->end, cure);
+    else
+        ctl_note("%s: %s; the record covers z from %.3g to %.3g and x from %.3g to %.3g; %s",
+                 task->name, fact, (record->begin - delay) * half_c, (record->end - delay) * half_c,
+                 -record->half_array, record->half_array, cure);
 }
 
 static void advise_on_grid(const struct task *task, unsigned output,
@@ -78,31 +149,33 @@ static void advise_on_grid(const struct task *task, unsigned output,
     struct gpuimg_layout in = {.size = sizeof in};
     if (!find_input(task, output, op, &in))
         return;
-    const struct record record = {
+    const struct chain *chain = &task->request->chain;
+    struct record record = {
         .c = chain_op_number(op, "c"),
         .fnumber = chain_op_number(op, "fnumber"),
+        .pitch = chain_op_number(op, "pitch"),
         .half_array = (double)(in.height - 1) / 2 * chain_op_number(op, "pitch"),
         .begin = chain_op_number(op, "t0"),
         .end = chain_op_number(op, "t0") + (double)(in.width - 1) / chain_op_number(op, "fs"),
         .angles = gpuimg_operation_argument(op, "angles"),
         .delays = gpuimg_operation_argument(op, "delay"),
+        .count = in.height,
+        .elements = chain_table(chain, gpuimg_operation_argument(op, "elements")->text),
+        .transmit = chain_table(chain, gpuimg_operation_argument(op, "transmit")->text),
     };
+    find_firings(&record);
+    const bool any_probe = record.elements || record.transmit;
     const double *x = gpuimg_operation_argument(op, "x")->numbers;
     const double *z = gpuimg_operation_argument(op, "z")->numbers;
     for (int64_t row = 0; row < (int64_t)z[AXIS_COUNT]; row++) {
         for (int64_t column = 0; column < (int64_t)x[AXIS_COUNT]; column++) {
-            if (is_recorded(&record, x[AXIS_FIRST] + (double)column * x[AXIS_STEP],
-                            z[AXIS_FIRST] + (double)row * z[AXIS_STEP]))
+            if ((any_probe ? is_recorded_by_probe
+                           : is_recorded)(&record, x[AXIS_FIRST] + (double)column * x[AXIS_STEP],
+                                          z[AXIS_FIRST] + (double)row * z[AXIS_STEP]))
                 return;
         }
     }
-    const double half_c = record.c / 2, delay = delay_of(&record, 0);
-    ctl_note(
-        "%s: beamform's grid lies wholly outside the record, so the image is empty; the record "
-        "covers z from %.3g to %.3g and x from %.3g to %.3g; give lengths in metres, times in "
-        "seconds and fs in Hz, and a row for each element",
-        task->name, (record.begin - delay) * half_c, (record.end - delay) * half_c,
-        -record.half_array, record.half_array);
+    note_empty_image(task, &record);
 }
 
 int advise_on_plan(const struct task *task, struct problem *problem)
