@@ -202,3 +202,14 @@ def test_a_tables_mask_is_ignored_with_a_warning():
         result = apply(MINUS, da.zeros((2, 6, 8), dtype="f4"), tables={"b": table}).compute()
     assert [each.filename for each in caught] == [__file__]
     assert_array_equal(result, [-table.data] * 2)
+
+
+def test_slices_from_projections_with_a_centre_for_each(rng):
+    """The projections are cut by angle, as they are stored, and each sinogram needs them all."""
+    projections, centres = rng.random((12, 5, 16), "f4"), np.linspace(7, 9, 5)
+    options = {"values": {"c": centres}, "tables": {"a": np.arange(12.0) ** 2}, "axes": "hnw"}
+    chain = "backproject angles=@a center=$c"
+    with dask.config.set({"array.chunk-size": f"{2 * projections[:, 0].nbytes}B"}):
+        lazy = apply(chain, da.from_array(projections, (1, 2, -1)), **options)
+    assert len(lazy.chunks[0]) > 1
+    assert_array_equal(computed(lazy), gpuimg.run(chain, projections, **options))
