@@ -9,7 +9,7 @@
 #include "client/ctl/file_name.h"
 
 /* A result of these is no picture of the input, so nobody expects it to have its pixel size. */
-#define NOT_PICTURES "stats|histogram|beamform|visibility|crs|proj"
+#define NOT_PICTURES "stats|histogram|integrate|backproject|beamform|visibility|crs|proj"
 
 /* A frame at some point of the chain. */
 struct geometry {
