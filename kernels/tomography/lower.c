@@ -146,7 +146,8 @@ static int add_backprojection(struct builder *builder, const struct op_call *cal
         .scale = (float)(weight / (double)angles.count),
     };
     stage->reads_unaligned = stage->writes_unaligned = true;
-    stage->sample_work = TERM_WORK * (double)angles.count;
+    const double in_squares = (double)round_up(size, SQUARE_SIDE) / (double)size;
+    stage->sample_work = TERM_WORK * (double)angles.count * in_squares * in_squares;
     stage->block_side = SQUARE_SIDE;
     stage->slow_blocks = angles.count >= ANGLES_OF_SLOW_BLOCKS;
     const bool given = op_given(call, BACKPROJECT_CENTER);

@@ -2,6 +2,7 @@
 #include "tests/unit/plans.h"
 
 #include "daemon/engine/decide.h"
+#include "daemon/plan/pass.h"
 
 #define FRAME "2336x1200:u8"
 #define SMALL "128x128:u8"
@@ -206,6 +207,40 @@ static void urgent_and_long_parts_have_their_own_queues(void **state)
     assert_decision(decision, NEITHER, BOTH, COPY_IN_LINE);
 }
 
+/* The last stage's passes in a job's first part. Gives the height of its first strip. */
+static int64_t count_strips(struct job job, int64_t *height)
+{
+    const struct decision decision = decide_alone(job, BUSY);
+    assert_int_equal(decision.kernel_queue, KERNELS_LONG);
+    const struct job_memory ports = {decision.ports, job.given, .in_place = decision.in_place};
+    static struct placement placement;
+    place_part(plan, &decision.part, &ports, &placement);
+    const struct node *node = &plan->graph.nodes[plan->graph.node_count - 1];
+    struct stage_io io = {.in = placement.arrays[node->sources[0]].view,
+                          .out = placement.arrays[node->result].view};
+    io.in.data = io.out.data = memory;
+    const int64_t passes = pass_select(plan, &placement, node, 0, &io);
+    *height = io.out.height;
+    return passes;
+}
+
+static void slices_go_on_the_long_queue_in_strips_that_fill_the_device(void **state)
+{
+    (void)state;
+    int64_t height;
+    use_plan("backproject", "2048x1500:f32");
+    assert_int_equal(make_job(32, BOTH, 0).cut.frames, 2);
+    assert_int_equal(count_strips(make_job(32, BOTH, 0), &height), 1);
+    assert_int_equal(count_strips(make_job(1, NEITHER, 0), &height), 1);
+    assert_int_equal(height, 2048);
+
+    use_plan("backproject", "4096x3000:f32");
+    assert_int_equal(count_strips(make_job(32, BOTH, 0), &height), 4);
+    assert_int_equal(height, 1024);
+    assert_int_equal(count_strips(make_job(32, NEITHER, 0), &height), 4);
+    assert_int_equal(height, 1024);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -220,6 +255,7 @@ int main(void)
         cmocka_unit_test(two_small_frames_are_a_stack_and_more_are_gathered),
         cmocka_unit_test(sharing_a_part_is_only_for_jobs_that_allow_it),
         cmocka_unit_test(urgent_and_long_parts_have_their_own_queues),
+        cmocka_unit_test(slices_go_on_the_long_queue_in_strips_that_fill_the_device),
     };
     return cmocka_run_group_tests(tests, NULL, forget_plan);
 }
