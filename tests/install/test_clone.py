@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from gstreamer import check_plugin
 from harness import ROOT
 from installed import check_example, check_tool, daemon_in, run
 
@@ -36,3 +37,7 @@ def test_tool_rotates(prefix, daemon, tmp_path):
 @pytest.mark.parametrize("static", [False, True], ids=["shared", "static"])
 def test_example_rotates(prefix, daemon, tmp_path, static):
     check_example(prefix.parent / "camera.c", prefix / "lib", daemon, tmp_path, static)
+
+
+def test_plugin_rotates(prefix, daemon, tmp_path):
+    check_plugin(prefix / "lib/gstreamer-1.0", daemon, tmp_path)

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from gstreamer import check_plugin
 from installed import check_example, check_tool, daemon_in, run
 
-PACKAGES = ["gpuimg", "libgpuimg0", "libgpuimg-dev", "python3-gpuimg"]
+PACKAGES = ["gpuimg", "libgpuimg0", "libgpuimg-dev", "python3-gpuimg", "gstreamer1.0-gpuimg"]
 
 
 def deb(package):
@@ -62,6 +63,10 @@ print(gpuimg.run("rotate 90", numpy.uint8([[1, 2, 3], [4, 5, 6]])).tolist())
     assert not list(modules.rglob("*.so*"))
 
 
+def test_plugin_rotates(libraries, daemon, tmp_path):
+    check_plugin(libraries / "gstreamer-1.0", daemon, tmp_path)
+
+
 def test_nothing_depends_on_cuda(root, libraries):
     """Even gpuimgd finds the driver only when it runs."""
     for package in PACKAGES:
@@ -90,6 +95,8 @@ def test_user_is_made_before_the_service_starts():
 @pytest.mark.parametrize(
     "pattern",
     [
+        "usr/include/gpuimg_channel.h",
+        "usr/lib/*/cmake/gpuimg/gpuimg-config.cmake",
         "usr/lib/sysusers.d/gpuimg.conf",
         "usr/share/bash-completion/completions/gpuimgctl",
         "usr/share/man/man1/gpuimgctl.1.gz",
