@@ -7,7 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+import integration
 import operations
+import tomography
 import ultrasound
 import visibility
 
@@ -25,7 +27,7 @@ def submit(chain, source, **tables):
         return np.load(Path(folder, "result.npy")).squeeze()
 
 
-for page in (operations, ultrasound, visibility):
+for page in (operations, integration, tomography, ultrasound, visibility):
     for name, picture in page.pictures(submit):
         picture.save(ROOT / f"docs/images/{name}.png", optimize=True)
         print(f"docs/images/{name}.png")
