@@ -52,7 +52,9 @@ static bool chain_takes(const struct format *format, const void *chain)
             return strcmp(format->order, operation_choice(operation, "format")) == 0;
         if (operation_is(operation, "gray") || operation_is(operation, "channels") ||
             operation_is(operation, "calc"))
-            break; /* they may make one channel of several */
+            break; /* they may change the number of channels */
+        if (operation_is(operation, "toyuv"))
+            return !strchr(format->order, 'a');
         if (operation_is(operation, "demosaic"))
             return format->model == MODEL_GREY || format->model == MODEL_MOSAIC;
     }

@@ -48,10 +48,11 @@ static GstFlowReturn negotiate(GstGpuimg *self, const GstCaps *input)
     self->properties.values_are_new = true; /* the names belong to the plan */
     GST_OBJECT_UNLOCK(self);
 
-    /* If downstream cannot take them now, the pad offers them again with the next buffer. */
+    /* A flush may lose the event. The next buffer then starts over. */
     g_autoptr(GstCaps) current = gst_pad_get_current_caps(self->source);
-    if (!current || !gst_caps_is_equal(current, next.caps))
-        gst_pad_push_event(self->source, gst_event_new_caps(next.caps));
+    if ((!current || !gst_caps_is_equal(current, next.caps)) &&
+        !gst_pad_push_event(self->source, gst_event_new_caps(next.caps)))
+        gst_pad_mark_reconfigure(self->source);
     return GST_FLOW_OK;
 }
 

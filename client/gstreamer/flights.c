@@ -61,7 +61,10 @@ static GstFlowReturn push(struct flights *flights, struct flight *flight)
     gst_clear_buffer(&flight->input);
     GstBuffer *output = store_is_strained(flight->store) ? gst_buffer_copy_deep(flight->output)
                                                          : g_steal_pointer(&flight->output);
-    return gst_pad_push(flights->pad, output);
+    const GstFlowReturn flow = gst_pad_push(flights->pad, output);
+    /* Downstream may have changed its mind since this frame began. Later ones get the new caps. */
+    return flow == GST_FLOW_NOT_NEGOTIATED && gst_pad_needs_reconfigure(flights->pad) ? GST_FLOW_OK
+                                                                                      : flow;
 }
 
 /* Jobs complete in the order of the ring. */

@@ -228,6 +228,7 @@ def test_values_and_tables(launcher, convert, noise):
     [
         ("gpuimg ! videoconvert", "sink", "width=(int)320"),
         ("gpuimg chain='fromyuv uyvy'", "sink", "format=(string)UYVY"),
+        ("gpuimg chain='toyuv uyvy'", "src", "format=(string)UYVY"),
         ("gpuimg ! video/x-raw,framerate=7/1", "sink", "framerate=(fraction)7/1"),
         ("gpuimg chain='rotate 90' ! video/x-raw,format=I420", "src", "width=(int)240"),
         ("gpuimg chain='rotate 90' ! queue ! gpuimg chain='bin 2'", "src", "height=(int)320"),

@@ -264,6 +264,17 @@ def test_a_silent_daemon_holds_up_neither_a_flush_nor_a_stop(make, start_daemon,
     assert not call("gst_bus_pop_filtered", pipeline.bus, app.MESSAGE_ERROR)
 
 
+def test_frames_in_flight_keep_their_caps(make, start_daemon):
+    daemon = start_daemon()
+    pipeline = make("! capsfilter name=wish", on=daemon).start(GREY)
+    warm_up(pipeline)
+    with stopped(daemon):
+        push_all(pipeline, range(3))
+        pipeline.set("wish", "caps", "video/x-raw,format=RGB")
+    assert push_all(pipeline, [3, 4]) == (FLOW_OK, 2)
+    assert [pipeline.pull().text("format") for _ in range(5)] == ["GRAY8"] * 3 + ["RGB"] * 2
+
+
 def test_a_restart_only_delays_frames(make, start_daemon, in_thread):
     daemon = start_daemon()
     pipeline = make('chain="rotate 90" reconnect-ms=120000', on=daemon).start(GREY)
