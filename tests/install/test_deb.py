@@ -78,6 +78,11 @@ def test_nothing_depends_on_cuda(root, libraries):
     assert re.findall(r"NEEDED.*\[(lib.*)\]", dynamic) == ["libc.so.6"]
 
 
+def test_libraries_that_are_loaded_late_are_named():
+    assert "libhdf5-" in run("dpkg-deb", "--field", deb("gpuimg"), "Depends")
+    assert "libproj" in run("dpkg-deb", "--field", deb("gpuimg"), "Recommends")
+
+
 def test_packages_are_compressed_as_lintian_wants():
     for package in PACKAGES:
         assert run("ar", "t", deb(package)).split()[1:] == ["control.tar.xz", "data.tar.xz"]
