@@ -103,8 +103,7 @@ int channel_check_name(const char *name, struct error *error)
     return GPUIMG_OK;
 }
 
-/* This kind of lock belongs to the open file, so closing the memory's other descriptors keeps it.
- */
+/* This kind of lock belongs to one open file, so closing other descriptors keeps it. */
 bool channel_set_alive(int fd, bool alive)
 {
     struct flock lock = {.l_type = alive ? F_WRLCK : F_UNLCK};
@@ -127,6 +126,13 @@ void channel_announce(struct channel_header *header)
 {
     /* Release: a subscriber that sees the new value also sees the change, and so need not sleep. */
     atomic_fetch_add_explicit(&header->news, 1, memory_order_release);
+    wake(header, WOKEN_BY_PUBLISHER);
+}
+
+void channel_expect(struct channel_header *header, uint64_t number)
+{
+    /* Relaxed: a subscriber that misses this only sleeps until the frame is announced. */
+    atomic_store_explicit(&header->expected, number + 1, memory_order_relaxed);
     wake(header, WOKEN_BY_PUBLISHER);
 }
 

@@ -38,6 +38,7 @@ struct channel_header {
     _Atomic uint64_t published;                  /* 1 + the newest of those that is good, or 0 */
     _Atomic uint32_t ended;                      /* 1 once the rest are final */
     _Atomic uint32_t news;                       /* a futex; it changes after the three above */
+    _Atomic uint64_t expected; /* a hint: 1 + the latest frame that was submitted after a pause */
 
     alignas(CACHE_LINE) uint64_t reserved[8];
 };
@@ -83,6 +84,9 @@ bool channel_is_alive(int fd);
 
 /* Tells subscribers that the header has changed. */
 void channel_announce(struct channel_header *header);
+
+/* Wakes a few subscribers without news, so that they poll for this frame. */
+void channel_expect(struct channel_header *header, uint64_t number);
 
 /* Sleeps while `news` is `seen`, until `deadline` at most. It may return early. */
 void channel_sleep(struct channel_header *header, uint32_t seen, uint64_t deadline);

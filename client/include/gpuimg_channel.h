@@ -67,7 +67,7 @@ struct gpuimg_subscriber_options {
     uint64_t flags;     /* of gpuimg_subscriber_flag */
     int32_t wait_ms;    /* how long the channel, or the daemon, may take to appear; default 0 */
     int32_t timeout_ms; /* for the daemon's answer; default 30 s */
-    int32_t spin_us;    /* polling before a wait sleeps; default 0 */
+    int32_t spin_us;    /* polling before each sleep; default: only after a pause; < 0: none */
     uint32_t reserved;
 };
 

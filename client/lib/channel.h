@@ -22,6 +22,7 @@ struct channel {
     /* Under the client's `lock`. */
     uint64_t numbered; /* frames that jobs have been given */
     uint64_t oldest, settled, published;
+    uint64_t paused_at; /* when its last unfinished job finished; 0 while it has some */
     bool ended;
     uint32_t next_place;
     uint64_t occupants[]; /* for each place, 1 + the last frame that it was given to, or 0 */
@@ -57,6 +58,9 @@ const struct channel *publish_find_full(const struct flight *flight);
 
 /* Gives the job its places, before the daemon hears of it. */
 void publish_reserve(struct flight *flight);
+
+/* Once the daemon has the job: tells subscribers of a frame that follows a pause. */
+void publish_expect(const struct flight *flight);
 
 /* Shows subscribers the frames of a job that has completed, or that they are missed. */
 void publish_settle(const struct flight *flight, const struct gpuimg_completion *completion);

@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -12,13 +11,11 @@
 
 #include "client/lib/fork.h"
 #include "client/lib/instance.h"
+#include "client/lib/spin.h"
 #include "proto/clock.h"
 
 #define DEFAULT_DEPTH 64
 #define DEFAULT_RECONNECT_MS 10000
-#define DEFAULT_SPIN_US 250
-#define AMPLE_CORES 8
-#define AMPLE_SPIN_US 750
 #define BACKLOG_RETRY_US 2000
 
 /* Far longer than freeing a client takes, but a hung daemon must not keep a program from ending. */
@@ -35,17 +32,6 @@ int client_check(const gpuimg_client *client)
         return api_fail(GPUIMG_ERR_FORKED,
                         "this client was connected before fork(); connect again in the child");
     return GPUIMG_OK;
-}
-
-/*
- * Waking from sleep adds tens of microseconds, so with cores to spare a wait polls for as long as a
- * few other clients' frames take. On a single core it would only keep the daemon from running.
- */
-static int default_spin_us(void)
-{
-    cpu_set_t set;
-    const int cores = sched_getaffinity(0, sizeof set, &set) == 0 ? CPU_COUNT(&set) : AMPLE_CORES;
-    return cores == 1 ? -1 : cores < AMPLE_CORES ? DEFAULT_SPIN_US : AMPLE_SPIN_US;
 }
 
 static int apply_options(gpuimg_client *client, const struct gpuimg_options *options)

@@ -206,6 +206,7 @@ static int launch(gpuimg_client *client, struct submission *submission, uint64_t
         if (kept->buffers[i])
             kept->buffers[i]->object.jobs++;
     flight_publish(client, client->submitted++);
+    publish_expect(kept);
     if (client->state != STATE_UP)
         pollable_arm(client);
     return GPUIMG_OK;

@@ -9,6 +9,10 @@
 #include <string.h>
 
 #include "client/lib/channel.h"
+#include "proto/clock.h"
+
+/* A core that has been idle for this long can take longer to wake than a job takes to run. */
+#define LONG_PAUSE_NS (2 * NS_PER_MS)
 
 static uint64_t frames_at(const struct flight *flight, int place)
 {
@@ -112,6 +116,16 @@ void publish_reserve(struct flight *flight)
     }
 }
 
+void publish_expect(const struct flight *flight)
+{
+    for (unsigned left = flight->channels; left; left &= left - 1) {
+        struct channel *channel = channel_at(flight, __builtin_ctz(left));
+        if (channel->paused_at && flight->entry.submitted > channel->paused_at + LONG_PAUSE_NS)
+            channel_expect(channel->header, channel->settled);
+        channel->paused_at = 0;
+    }
+}
+
 static void settle(struct channel *channel, uint32_t first, uint32_t count,
                    const struct gpuimg_completion *completion)
 {
@@ -126,6 +140,8 @@ static void settle(struct channel *channel, uint32_t first, uint32_t count,
         atomic_store_explicit(&record->submitted, completion->submitted, memory_order_relaxed);
         atomic_store_explicit(&record->finished, completion->finished, memory_order_relaxed);
     }
+    if (channel->settled == channel->numbered)
+        channel->paused_at = completion->finished;
     if (good)
         channel->published = channel->settled;
     /*

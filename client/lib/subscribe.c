@@ -7,6 +7,7 @@
 #include "client/lib/api.h"
 #include "client/lib/connection.h"
 #include "client/lib/instance.h"
+#include "client/lib/spin.h"
 #include "client/lib/subscriber.h"
 #include "proto/clock.h"
 
@@ -106,7 +107,9 @@ int gpuimg_subscribe(const struct gpuimg_subscriber_options *options,
         return api_fail(GPUIMG_ERR_NO_MEMORY, "no memory for a subscriber");
     snprintf(made->name, sizeof made->name, "%s", chosen.name);
     made->latest = chosen.flags & GPUIMG_SUBSCRIBER_LATEST;
-    made->spin_ns = chosen.spin_us > 0 ? chosen.spin_us * NS_PER_US : 0;
+    const int spin_us = chosen.spin_us ? chosen.spin_us : default_spin_us();
+    made->spin_ns = spin_us > 0 ? spin_us * NS_PER_US : 0;
+    made->always_spins = chosen.spin_us > 0;
     made->fd = -1;
     const uint64_t since = clock_now();
     if (find_memory(&chosen, &made->fd) || map_memory(made)) {

@@ -2,6 +2,7 @@
 #include "client/lib/subscriber.h"
 
 #include <inttypes.h>
+#include <sched.h>
 #include <string.h>
 
 #include "client/lib/channel.h"
@@ -116,14 +117,23 @@ static bool has_ended(const gpuimg_subscriber *subscriber)
     return atomic_load_explicit(&subscriber->header->ended, memory_order_acquire);
 }
 
+/* By default it polls once for each frame that the publisher says to expect. */
+static uint64_t choose_spin_ns(gpuimg_subscriber *subscriber)
+{
+    const uint64_t before = subscriber->expected;
+    subscriber->expected = count_of(&subscriber->header->expected);
+    const bool is_due = subscriber->expected != before && subscriber->expected > subscriber->next;
+    return is_due || subscriber->always_spins ? subscriber->spin_ns : 0;
+}
+
 /* Waits a while for the header to change, and notes if the publisher has gone instead. */
 static void await_news(gpuimg_subscriber *subscriber, uint32_t seen, uint64_t deadline)
 {
     struct channel_header *header = subscriber->header;
     uint64_t now = clock_now();
-    for (const uint64_t until = earlier(now + subscriber->spin_ns, deadline);
+    for (const uint64_t until = earlier(now + choose_spin_ns(subscriber), deadline);
          now < until && header->news == seen; now = clock_now())
-        spin_pause();
+        sched_yield(); /* the publisher or the daemon may want this core */
     if (now < deadline && header->news == seen)
         channel_sleep(header, seen, earlier(now + SLICE_NS, deadline));
     if (header->news == seen && !channel_is_alive(subscriber->fd))
@@ -148,8 +158,7 @@ static int await_frame(gpuimg_subscriber *subscriber, void *to, struct gpuimg_fr
     const uint64_t deadline = deadline_after(timeout_ms);
     /* Even with no time to wait, it has enough turns to reach the newest frame or see a death. */
     for (uint64_t turn = 0;; turn++) {
-        /* Acquire, and first: what this turn does not see changes `news`, and cuts a sleep short.
-         */
+        /* Acquire, and first: whatever this turn misses changes `news`, which ends the sleep. */
         const uint32_t seen = atomic_load_explicit(&subscriber->header->news, memory_order_acquire);
         if (has_ended(subscriber))
             subscriber->end = GPUIMG_ERR_ENDED;

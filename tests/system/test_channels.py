@@ -2,8 +2,10 @@
 
 import contextlib
 import itertools
+import os
 import select
 import signal
+import struct
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -12,6 +14,7 @@ import pytest
 
 import bslz4_reference
 import capi
+import wire
 from channels import Channel, Counter, Subscriber, fails, in_order, subscriber_process, summary_of
 from clients import paused
 from gpuimg import Layout
@@ -325,3 +328,21 @@ def test_instances(start_daemon, monkeypatch):
             assert anywhere.drain() == named.drain() == [(0, 0)]
         fails("NO_CHANNEL", "no channel", Subscriber, "@1", "cam")
         fails("NO_CHANNEL", "no channel", Subscriber, "@any", "other")
+
+
+@pytest.mark.parametrize("spin_us", [0, -1, 2000])
+def test_a_frame_after_a_pause_is_expected_but_not_given_early(daemon, client, spin_us):
+    counter = Counter(client, "cam")
+    with wire.Peer(daemon) as peer, Subscriber(daemon.socket, "cam", spin_us=spin_us) as subscriber:
+        assert peer.ask(wire.request(wire.SUBSCRIBE, name=b"cam")) == wire.OK
+        counter.publish()
+        assert subscriber.take() == (0, 0)
+        time.sleep(0.01)
+        with paused(daemon):
+            client.submit(counter.job())
+            client.submit(counter.job())
+            expected = os.pread(peer.fds[0], 8, wire.CHANNEL_EXPECTED)
+            assert struct.unpack("=Q", expected) == (2,)
+            fails("TIMEOUT", "no frame", subscriber.read, 20)
+        client.wait(), client.wait()
+        assert subscriber.drain() == in_order(1, 3)
