@@ -45,12 +45,16 @@ GstFlowReturn flights_fail(struct flights *flights, const GError *error)
 {
     g_mutex_lock(&flights->lock);
     const GstFlowReturn before = own_flow(flights);
-    flights->has_failed = true;
-    g_cond_broadcast(&flights->changed);
     g_mutex_unlock(&flights->lock);
     if (before != GST_FLOW_OK)
         return before;
+
+    /* In this order, the cause is on the bus before upstream's report that the stream stopped. */
     post_error(GST_PAD_PARENT(flights->pad), error);
+    g_mutex_lock(&flights->lock);
+    flights->has_failed = true;
+    g_cond_broadcast(&flights->changed);
+    g_mutex_unlock(&flights->lock);
     return GST_FLOW_ERROR;
 }
 

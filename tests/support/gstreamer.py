@@ -4,7 +4,9 @@ import os
 import re
 import shlex
 import shutil
+import signal
 import subprocess
+import time
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +16,7 @@ import harness
 from installed import needs
 
 PLUGIN = harness.BUILD / "lib/libgstgpuimg.so"
+LINGER_S = 3
 
 # No others are loaded, since some look for devices. videoconvert's was renamed in GStreamer 1.22.
 STOCK_PLUGINS = [
@@ -64,27 +67,30 @@ class Launcher:
             # GLib and GStreamer keep their types and registry to the end.
             self.environment |= {"LD_PRELOAD": sanitizer, "ASAN_OPTIONS": "detect_leaks=0"}
 
-    def start(self, pipeline):
-        return subprocess.Popen(
-            ["gst-launch-1.0", "-v", "--no-fault", *shlex.split(pipeline)],
-            cwd=self.folder,
-            env=self.environment,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-        )
-
-    def finish(self, process, fails=False):
+    def run(self, pipeline, fails=False):
         """Returns what it printed, which includes each pad's caps."""
+        command = ["gst-launch-1.0", "-v", "--no-fault", *shlex.split(pipeline)]
+        log = self.folder / "log"
+        with open(log, "w") as output:
+            process = subprocess.Popen(
+                command, cwd=self.folder, env=self.environment, stdout=output, stderr=output
+            )
+
+        def has_ended():
+            # gst-launch-1.0 prints an error that comes before its main loop runs, but then runs on.
+            if time.time() > log.stat().st_mtime + LINGER_S and "ERROR" in log.read_text():
+                process.send_signal(signal.SIGINT)
+                process.wait(harness.PATIENCE_S)
+            return process.poll() is not None
+
         try:
-            said = process.communicate(timeout=harness.PATIENCE_S)[0]
+            harness.wait_until(has_ended, "the pipeline has ended")
         finally:
             process.kill()
-        assert process.returncode in ((1, 255) if fails else (0,)), said
+        said = log.read_text()
+        assert ("ERROR" in said) == fails and (fails or process.returncode == 0), said
+        assert process.returncode >= 0, said
         return said
-
-    def run(self, pipeline, fails=False):
-        return self.finish(self.start(pipeline), fails)
 
     def frames(self, name, form, width, height):
         return unpack((self.folder / name).read_bytes(), form, width, height)

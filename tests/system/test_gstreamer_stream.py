@@ -1,6 +1,7 @@
 """The gpuimg element in an application's hands: buffers, events, states and outages."""
 
 import contextlib
+import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
@@ -74,6 +75,7 @@ def warm_up(pipeline):
 @contextlib.contextmanager
 def stopped(daemon):
     daemon.process.send_signal(signal.SIGSTOP)
+    os.waitpid(daemon.process.pid, os.WUNTRACED)
     try:
         yield
     finally:
@@ -279,9 +281,9 @@ def test_a_restart_only_delays_frames(make, start_daemon, in_thread):
     daemon = start_daemon()
     pipeline = make('chain="rotate 90" reconnect-ms=120000', on=daemon).start(GREY)
     warm_up(pipeline)
-    daemon.process.send_signal(signal.SIGSTOP)
-    push_all(pipeline, range(4))
-    daemon.kill()
+    with stopped(daemon):
+        push_all(pipeline, range(4))
+        daemon.kill()
     pushing = in_thread(push_all, pipeline, range(4, 40))
     daemon.start()
     for number in range(40):
