@@ -182,6 +182,35 @@ static void add_targets(GString *text, struct conversion *conversion)
     g_string_append(text, " }");
 }
 
+/* For YUV whose pixels are only moved. Going through RGB would round and clip their colours. */
+static void add_unconverted(GString *text, const struct recipe *recipe, const struct video *input,
+                            const struct video *output)
+{
+    g_string_append_printf(text, "fromyuv %s matrix=identity ! %s", input->format->order,
+                           recipe->text);
+    if (output)
+        g_string_append_printf(text, " ! toyuv %s matrix=identity", output->format->order);
+}
+
+static bool is_same_yuv(const struct video *one, const struct video *other)
+{
+    const GstVideoColorimetry *a = &one->info.colorimetry, *b = &other->info.colorimetry;
+    return one->format->model == MODEL_YUV && other->format->model == MODEL_YUV &&
+           a->matrix == b->matrix && a->range == b->range;
+}
+
+/* The whole chain; or, while `output` is not known, as far as the end of the user's. */
+static bool write_chain(GString *text, const struct recipe *recipe, const struct video *input,
+                        const struct result *result, const struct video *output, GError **error)
+{
+    if (chain_only_moves(recipe->chain) && is_same_yuv(input, output ? output : input)) {
+        add_unconverted(text, recipe, input, output);
+        return true;
+    }
+    return add_start(text, recipe, input, error) &&
+           (!output || add_end(text, result, output, error));
+}
+
 /* ---- The output's caps ---- */
 
 enum rank { RANK_UNCHANGED, RANK_SAME_CHANNELS, RANK_CONVERTED, RANK_COLOUR_LOST, RANK_IMPOSSIBLE };
@@ -224,8 +253,9 @@ static void set_colorimetry(GstStructure *fields, const struct format *format,
         return;
     GstVideoColorimetry colours =
         format->model == input->format->model ? input->info.colorimetry : usual.colorimetry;
-    if (result->toyuv) {
-        const char *matrix = operation_choice(result->toyuv, "matrix");
+    /* `identity` leaves the samples as they came. */
+    const char *matrix = result->toyuv ? operation_choice(result->toyuv, "matrix") : "identity";
+    if (strcmp(matrix, "identity") != 0) {
         GstVideoColorimetry named;
         gst_video_colorimetry_from_string(&named, matrix);
         if (input->format->model != MODEL_YUV)
@@ -325,19 +355,19 @@ bool conversion_create(struct conversion *conversion, gpuimg_client *client,
         return fail_format(error, "the video is interlaced; put deinterlace before the element");
 
     /* A first plan tells what the chain makes, and so which formats it can be given. */
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) trial = g_string_new(NULL);
     struct result result = {0};
-    if (!add_start(text, recipe, &conversion->input, error) ||
-        !make_plan(conversion, client, recipe, text->str, error) ||
+    if (!write_chain(trial, recipe, &conversion->input, NULL, NULL, error) ||
+        !make_plan(conversion, client, recipe, trial->str, error) ||
         !find_result(conversion, recipe->chain, &result, error) ||
         !choose_caps(conversion, &result, allowed, error))
         return false;
 
-    const gsize planned = text->len;
-    if (!add_end(text, &result, &conversion->output, error))
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (!write_chain(text, recipe, &conversion->input, &result, &conversion->output, error))
         return false;
     add_targets(text, conversion);
-    return text->len == planned || make_plan(conversion, client, recipe, text->str, error);
+    return g_string_equal(text, trial) || make_plan(conversion, client, recipe, text->str, error);
 }
 
 void conversion_clear(struct conversion *conversion)

@@ -8,6 +8,8 @@
 static const char *const keep_a_mosaic[] = {"copy", "convert",  "flatfield", "lut",
                                             "calc", "channels", NULL};
 
+static const char *const move_pixels[] = {"copy", "flip", "transpose", "crop", NULL};
+
 bool operation_is(const struct gpuimg_operation *operation, const char *name)
 {
     return strcmp(operation->name, name) == 0;
@@ -24,6 +26,19 @@ static double number(const struct gpuimg_operation *operation, const char *name)
     const struct gpuimg_argument *argument = gpuimg_operation_argument(operation, name);
     return argument->count && !(argument->flags & GPUIMG_ARGUMENT_VARIES) ? argument->numbers[0]
                                                                           : NAN;
+}
+
+bool chain_only_moves(const gpuimg_chain *chain)
+{
+    const struct gpuimg_operation *operation;
+    for (size_t i = 0; (operation = gpuimg_chain_operation(chain, i)); i++) {
+        const bool turns = operation_is(operation, "rotate") &&
+                           fmod(number(operation, "deg"), 90) == 0 &&
+                           number(operation, "expand") == 1;
+        if (!turns && !g_strv_contains(move_pixels, operation->name))
+            return false;
+    }
+    return true;
 }
 
 /* The pattern becomes that of the 2x2 pixels whose corner is at x, y. */

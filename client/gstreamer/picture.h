@@ -16,6 +16,9 @@ struct picture {
 bool picture_after(const gpuimg_chain *chain, const struct video *input, struct picture *picture,
                    GError **error);
 
+/* Whether the chain only moves whole pixels, and so does not care what their channels mean. */
+bool chain_only_moves(const gpuimg_chain *chain);
+
 bool operation_is(const struct gpuimg_operation *operation, const char *name);
 
 /* The word of an argument that is a choice. */

@@ -5,6 +5,7 @@
 
 /* In the limited range luma runs from 16 to 235, and chroma from 16 to 240. */
 enum { LIMITED_BLACK = 16, LIMITED_LUMA_SPAN = 219, LIMITED_CHROMA_SPAN = 224 };
+enum { NO_CHROMA = 128 };
 
 static int32_t fixed(double weight)
 {
@@ -19,8 +20,19 @@ static void set_row(int32_t *weights, double red, double blue, double total)
     weights[1] = fixed(total) - weights[0] - weights[2];
 }
 
+/* Green is Y, blue is U and red is V. All other weights are 0 already. */
+static void set_identity(struct yuv *yuv)
+{
+    yuv->to_luma[1] = yuv->to_u[2] = yuv->to_v[0] = fixed(1);
+    yuv->from_luma[1] = yuv->blue_from_u = yuv->red_from_v = fixed(1);
+}
+
 void yuv_set_weights(struct yuv *yuv, enum yuv_matrix matrix, enum yuv_range range)
 {
+    if (matrix == YUV_IDENTITY) {
+        set_identity(yuv);
+        return;
+    }
     const double red = matrix == YUV_BT709 ? 0.2126 : 0.299;
     const double blue = matrix == YUV_BT709 ? 0.0722 : 0.114, green = 1 - red - blue;
     const bool limited = range == YUV_LIMITED;
@@ -31,11 +43,13 @@ void yuv_set_weights(struct yuv *yuv, enum yuv_matrix matrix, enum yuv_range ran
     const double u_scale = chroma_scale / (2 * (1 - blue)),
                  v_scale = chroma_scale / (2 * (1 - red));
     yuv->black = limited ? LIMITED_BLACK : 0;
+    yuv->no_chroma = NO_CHROMA;
     set_row(yuv->to_luma, red * luma_scale, blue * luma_scale, luma_scale);
     set_row(yuv->to_u, -red * u_scale, (1 - blue) * u_scale, 0);
     set_row(yuv->to_v, (1 - red) * v_scale, -blue * v_scale, 0);
 
-    yuv->from_luma = fixed(1 / luma_scale);
+    for (int c = 0; c < RGB_CHANNELS; c++)
+        yuv->from_luma[c] = fixed(1 / luma_scale);
     yuv->red_from_v = fixed(1 / v_scale);
     yuv->green_from_u = fixed(-blue / green / u_scale);
     yuv->green_from_v = fixed(-red / green / v_scale);

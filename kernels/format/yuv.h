@@ -12,19 +12,19 @@ enum {
     RGB_CHANNELS = 3,
     YUV_FRACTION_BITS = 20, /* of every weight; the sums below then still fit 32 bits */
     YUV_HALF_COUNT = 1 << (YUV_FRACTION_BITS - 1),
-    CHROMA_ZERO = 128,
 };
 
 struct yuv {
     enum yuv_format format;
     int64_t width, height; /* of the picture */
     int32_t black;         /* its luma */
+    int32_t no_chroma;     /* a grey's U and V */
 
     /* From RGB: the weights of red, green and blue. */
     int32_t to_luma[RGB_CHANNELS], to_u[RGB_CHANNELS], to_v[RGB_CHANNELS];
 
     /* To RGB: the weights of luma, U and V. */
-    int32_t from_luma, red_from_v, green_from_u, green_from_v, blue_from_u;
+    int32_t from_luma[RGB_CHANNELS], red_from_v, green_from_u, green_from_v, blue_from_u;
 };
 
 /* ---- Where the samples are ---- */
@@ -76,7 +76,7 @@ SHARED_FN int32_t luma_of_rgb(const struct yuv *yuv, const int32_t *rgb)
 /* The mean chroma of four pixels, from the sums of their red, green and blue. */
 SHARED_FN int32_t chroma_of_sums(const struct yuv *yuv, enum chroma chroma, const int32_t *sums)
 {
-    const int32_t bias = 4 * ((CHROMA_ZERO << YUV_FRACTION_BITS) + YUV_HALF_COUNT);
+    const int32_t bias = 4 * ((yuv->no_chroma << YUV_FRACTION_BITS) + YUV_HALF_COUNT);
     return (yuv_weigh(chroma == CHROMA_U ? yuv->to_u : yuv->to_v, sums) + bias) >>
            (YUV_FRACTION_BITS + 2);
 }
@@ -84,15 +84,15 @@ SHARED_FN int32_t chroma_of_sums(const struct yuv *yuv, enum chroma chroma, cons
 SHARED_FN void rgb_of_yuv(const struct yuv *yuv, int32_t luma, int32_t u, int32_t v, int32_t *rgb)
 {
     /* Grouped so that pixels with the same chroma share all but the last product and sum. */
-    const int32_t bias = YUV_HALF_COUNT - yuv->from_luma * yuv->black;
-    const int32_t blueness = u - CHROMA_ZERO, redness = v - CHROMA_ZERO;
+    const int32_t bias = YUV_HALF_COUNT, blueness = u - yuv->no_chroma,
+                  redness = v - yuv->no_chroma;
     const int32_t tints[RGB_CHANNELS] = {
         bias + yuv->red_from_v * redness,
         bias + yuv->green_from_u * blueness + yuv->green_from_v * redness,
         bias + yuv->blue_from_u * blueness,
     };
     for (int c = 0; c < RGB_CHANNELS; c++)
-        rgb[c] = (yuv->from_luma * luma + tints[c]) >> YUV_FRACTION_BITS;
+        rgb[c] = (yuv->from_luma[c] * (luma - yuv->black) + tints[c]) >> YUV_FRACTION_BITS;
 }
 
 /* ---- The stages ---- */

@@ -3,20 +3,21 @@
 
 #include "proto/op.h"
 
-#define YUV_PARAMS                                                                     \
-    .params[YUV_FORMAT] = {.name = "format",                                           \
-                           .kind = PARAM_CHOICE,                                       \
-                           .positional = true,                                         \
-                           .required = true,                                           \
-                           .choices = "nv12|i420|yuyv|uyvy",                           \
-                           .help = "how the YUV samples are arranged"},                \
-    .params[YUV_MATRIX] = {.name = "matrix",                                           \
-                           .kind = PARAM_CHOICE,                                       \
-                           .choices = "bt601|bt709",                                   \
-                           .help = "the weights of the colours; HD video uses bt709"}, \
-    .params[YUV_RANGE] = {.name = "range",                                             \
-                          .kind = PARAM_CHOICE,                                        \
-                          .choices = "limited|full",                                   \
+#define YUV_PARAMS                                                                              \
+    .params[YUV_FORMAT] = {.name = "format",                                                    \
+                           .kind = PARAM_CHOICE,                                                \
+                           .positional = true,                                                  \
+                           .required = true,                                                    \
+                           .choices = "nv12|i420|yuyv|uyvy",                                    \
+                           .help = "how the YUV samples are arranged"},                         \
+    .params[YUV_MATRIX] = {.name = "matrix",                                                    \
+                           .kind = PARAM_CHOICE,                                                \
+                           .choices = "bt601|bt709|identity",                                   \
+                           .help = "the weights of the colours; HD video uses bt709; identity " \
+                                   "keeps V, Y and U as they are"},                             \
+    .params[YUV_RANGE] = {.name = "range",                                                      \
+                          .kind = PARAM_CHOICE,                                                 \
+                          .choices = "limited|full",                                            \
                           .help = "black and white are 16 and 235, or 0 and 255"}
 
 const struct op_spec format_specs[] = {

@@ -16,6 +16,8 @@ def yuv_shape(name, count, height, width):
 
 def transform(matrix, span):
     """The matrix and the offsets that make Y, U and V from R, G and B."""
+    if matrix == "identity":
+        return np.eye(3)[[1, 2, 0]], [0, 0, 0]
     red, blue = RED_AND_BLUE[matrix]
     luma = np.array([red, 1 - red - blue, blue])
     rows = np.array([luma, ([0, 0, 1] - luma) / (2 - 2 * blue), ([1, 0, 0] - luma) / (2 - 2 * red)])

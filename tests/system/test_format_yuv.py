@@ -48,7 +48,7 @@ def test_formats_without_planes_take_an_odd_height(gpu, rng, name):
 
 
 @pytest.mark.parametrize("span", ["limited", "full"])
-@pytest.mark.parametrize("matrix", ["bt601", "bt709"])
+@pytest.mark.parametrize("matrix", ["bt601", "bt709", "identity"])
 @pytest.mark.parametrize("name", ["nv12", "uyvy"])
 def test_matrices_and_ranges(gpu, rng, name, matrix, span):
     rgb, yuv = noise(rng, (2, 64, 96, 3)), noise(rng, yuv_shape(name, 2, 64, 96))
@@ -73,6 +73,13 @@ def test_known_colours(gpu, arguments, rgb, yuv):
     y, u, v = yuv
     assert gpu.run(f"toyuv nv12 {arguments}", frames).ravel().tolist() == [y, y, y, y, u, v]
     assert gpu.run(f"toyuv uyvy {arguments}", frames).ravel().tolist() == [u, y, v, y] * 2
+
+
+@pytest.mark.parametrize("name", YUV_FORMATS)
+def test_the_identity_loses_nothing(gpu, rng, name):
+    yuv = noise(rng, yuv_shape(name, 2, 38, 250))
+    chain = f"fromyuv {name} matrix=identity ! toyuv {name} matrix=identity"
+    assert_same_bits(gpu.run(chain, yuv), yuv)
 
 
 def test_every_grey_survives_the_full_range(gpu):

@@ -111,23 +111,31 @@ def test_downstream_chooses_the_order(convert, noise, form, wanted):
 @pytest.mark.parametrize(("width", "height"), [(250, 38), (256, 48), (36, 252)])
 def test_yuv_is_turned_as_a_picture(convert, noise, form, width, height):
     frames, name = noise(form, width, height), YUV_FORMATS[form]
-    result, fields = convert(frames, form, "chain='rotate 90'", more=",colorimetry=bt709")
-    assert (fields["format"], fields["colorimetry"]) == (form, "bt709")
-    rgb = np.rint(format_reference.fromyuv(frames, name, "bt709"))
+    result, fields = convert(frames, form, "chain='rotate 90'", more=",colorimetry=bt2020")
+    assert (fields["format"], fields["colorimetry"]) == (form, "bt2020")
+    samples = format_reference.fromyuv(frames, name, "identity")
+    assert_near(result, format_reference.toyuv(turned(samples), name, "identity"), 0.5)
+
+
+@pytest.mark.parametrize("form", YUV_FORMATS)
+def test_other_chains_see_yuv_as_rgb(convert, noise, form):
+    frames, name = noise(form, 250, 38), YUV_FORMATS[form]
+    chain = "chain='rotate 90 ! channels 2,1,0'"
+    result, _ = convert(frames, form, chain, more=",colorimetry=bt709")
+    rgb = np.rint(format_reference.fromyuv(frames, name, "bt709"))[..., ::-1]
     assert_near(result, format_reference.toyuv(turned(rgb), name, "bt709"), 1.5)
 
 
 @pytest.mark.parametrize("form", ["NV12", "I420"])
 def test_yuv_from_the_pool_is_as_videoflip_turns_it(launcher, form):
-    """The colours of these bars lie within RGB's range."""
-    source = f"videotestsrc num-buffers=3 pattern=smpte75 ! {caps(form, WIDTH, HEIGHT)}"
+    """Some of these bars lie outside RGB's range."""
+    source = f"videotestsrc num-buffers=3 pattern=smpte ! {caps(form, WIDTH, HEIGHT)}"
     launcher.run(
         f"{source} ! gpuimg chain='rotate 90' ! filesink location=ours "
         f"{source} ! videoflip video-direction=90r ! filesink location=theirs"
     )
     ours, theirs = (launcher.frames(name, form, HEIGHT, WIDTH) for name in ("ours", "theirs"))
-    is_near = np.abs(ours.astype(int) - theirs) <= 1
-    assert is_near.mean() > 0.97  # pixels that share chroma across an edge may lie outside it
+    assert np.array_equal(ours, theirs)
 
 
 @pytest.mark.parametrize(
@@ -264,7 +272,7 @@ ERRORS = [
     (GREY, "chain='lut table=@t' tables=t=short:256x1:u8", "short has 3 bytes"),
     (GREY + ",interlace-mode=interleaved", "", "put deinterlace before"),
     (caps("I420", 63, 48), "", "has an odd side"),
-    (caps("I420", 64, 48, ",colorimetry=bt2020"), "", "the colorimetry is bt2020"),
+    (caps("I420", 64, 48, ",colorimetry=bt2020"), "chain=gray", "the colorimetry is bt2020"),
     (MOSAIC, "chain='flip h ! demosaic rggb'", "'demosaic rggb', but the video is grbg"),
     (MOSAIC, "chain='resize 32 24'", "'resize' would mix up the colours"),
     (MOSAIC, "! videoconvert", "add 'demosaic'"),
