@@ -15,6 +15,8 @@
     <elf-symbol name='gpuimg_chain_outputs' version='GPUIMG_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gpuimg_chain_parse' version='GPUIMG_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gpuimg_chain_reference' version='GPUIMG_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='gpuimg_channel_create' version='GPUIMG_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='gpuimg_channel_describe' version='GPUIMG_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gpuimg_client_release' version='GPUIMG_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gpuimg_connect' version='GPUIMG_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gpuimg_copy_array' version='GPUIMG_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -49,12 +51,18 @@
     <elf-symbol name='gpuimg_status' version='GPUIMG_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gpuimg_strerror' version='GPUIMG_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gpuimg_submit' version='GPUIMG_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='gpuimg_subscribe' version='GPUIMG_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='gpuimg_subscriber_check' version='GPUIMG_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='gpuimg_subscriber_describe' version='GPUIMG_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='gpuimg_subscriber_peek' version='GPUIMG_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='gpuimg_subscriber_read' version='GPUIMG_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gpuimg_transform_create' version='GPUIMG_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gpuimg_transform_destroy' version='GPUIMG_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gpuimg_transform_points' version='GPUIMG_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gpuimg_transform_release' version='GPUIMG_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gpuimg_type_name' version='GPUIMG_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gpuimg_type_size' version='GPUIMG_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='gpuimg_unsubscribe' version='GPUIMG_0.2' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gpuimg_version' version='GPUIMG_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='gpuimg_wait' version='GPUIMG_0.1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
   </elf-function-symbols>
@@ -297,6 +305,59 @@
       <parameter type-id='f2a6068f' name='chain'/>
       <parameter type-id='b59d7dce' name='index'/>
       <return type-id='b9872507'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='client/lib/channel.c' language='LANG_C11'>
+    <class-decl name='gpuimg_channel_info' size-in-bits='256' is-struct='yes' visibility='default' id='e9e810ed'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='frames' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='96'>
+        <var-decl name='compressed' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='frame_bytes' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='published' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='gpuimg_channel_options' size-in-bits='256' is-struct='yes' visibility='default' id='348dddcd'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='name' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='output' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='160'>
+        <var-decl name='frames' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='flags' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='gpuimg_plan' type-id='04f17826' id='e5622639'/>
+    <qualified-type-def type-id='348dddcd' const='yes' id='cbad6240'/>
+    <pointer-type-def type-id='cbad6240' size-in-bits='64' id='0bf1ecde'/>
+    <pointer-type-def type-id='e9e810ed' size-in-bits='64' id='65d7149d'/>
+    <pointer-type-def type-id='e5622639' size-in-bits='64' id='90f8757c'/>
+    <class-decl name='gpuimg_plan' is-struct='yes' visibility='default' is-declaration-only='yes' id='04f17826'/>
+    <function-decl name='gpuimg_channel_create' mangled-name='gpuimg_channel_create' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_channel_create@@GPUIMG_0.2'>
+      <parameter type-id='90f8757c' name='plan'/>
+      <parameter type-id='0bf1ecde' name='options'/>
+      <parameter type-id='979a8647' name='channel'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='gpuimg_channel_describe' mangled-name='gpuimg_channel_describe' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_channel_describe@@GPUIMG_0.2'>
+      <parameter type-id='2c9754b2' name='channel'/>
+      <parameter type-id='65d7149d' name='info'/>
+      <return type-id='95e97e5e'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='client/lib/client.c' language='LANG_C11'>
@@ -582,7 +643,6 @@
         <var-decl name='count' type-id='9c313c2d' visibility='default'/>
       </data-member>
     </class-decl>
-    <typedef-decl name='gpuimg_plan' type-id='04f17826' id='e5622639'/>
     <qualified-type-def type-id='9487a23f' const='yes' id='c2d2bb46'/>
     <pointer-type-def type-id='c2d2bb46' size-in-bits='64' id='1dbd0b04'/>
     <qualified-type-def type-id='928820f0' const='yes' id='82cb7bd5'/>
@@ -590,8 +650,6 @@
     <qualified-type-def type-id='15075846' const='yes' id='eeba836b'/>
     <pointer-type-def type-id='eeba836b' size-in-bits='64' id='109c9f53'/>
     <pointer-type-def type-id='47fa2543' size-in-bits='64' id='dd2514c3'/>
-    <pointer-type-def type-id='e5622639' size-in-bits='64' id='90f8757c'/>
-    <class-decl name='gpuimg_plan' is-struct='yes' visibility='default' is-declaration-only='yes' id='04f17826'/>
     <function-decl name='gpuimg_submit' mangled-name='gpuimg_submit' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_submit@@GPUIMG_0.1'>
       <parameter type-id='14575470' name='client'/>
       <parameter type-id='e554326d' name='job'/>
@@ -834,6 +892,104 @@
   <abi-instr address-size='64' path='client/lib/pollable.c' language='LANG_C11'>
     <function-decl name='gpuimg_fd' mangled-name='gpuimg_fd' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_fd@@GPUIMG_0.1'>
       <parameter type-id='14575470' name='client'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='client/lib/subscribe.c' language='LANG_C11'>
+    <class-decl name='gpuimg_subscriber_options' size-in-bits='384' is-struct='yes' visibility='default' id='3b057886'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='name' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='socket' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='flags' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='wait_ms' type-id='3ff5601b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='288'>
+        <var-decl name='timeout_ms' type-id='3ff5601b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='spin_us' type-id='3ff5601b' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='352'>
+        <var-decl name='reserved' type-id='8f92235e' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='gpuimg_subscriber' type-id='d65b35f7' id='1f821894'/>
+    <qualified-type-def type-id='3b057886' const='yes' id='ca7f7ed9'/>
+    <pointer-type-def type-id='ca7f7ed9' size-in-bits='64' id='b9b4d889'/>
+    <pointer-type-def type-id='1f821894' size-in-bits='64' id='d02dca0f'/>
+    <pointer-type-def type-id='d02dca0f' size-in-bits='64' id='dd15383f'/>
+    <class-decl name='gpuimg_subscriber' is-struct='yes' visibility='default' is-declaration-only='yes' id='d65b35f7'/>
+    <function-decl name='gpuimg_subscribe' mangled-name='gpuimg_subscribe' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_subscribe@@GPUIMG_0.2'>
+      <parameter type-id='b9b4d889' name='options'/>
+      <parameter type-id='dd15383f' name='subscriber'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='gpuimg_unsubscribe' mangled-name='gpuimg_unsubscribe' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_unsubscribe@@GPUIMG_0.2'>
+      <parameter type-id='d02dca0f' name='subscriber'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='client/lib/subscriber.c' language='LANG_C11'>
+    <class-decl name='gpuimg_frame' size-in-bits='512' is-struct='yes' visibility='default' id='359bf1ca'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='size' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='data' type-id='eaa32e2f' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='bytes' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='number' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='missed' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='tag' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='submitted' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='448'>
+        <var-decl name='finished' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <qualified-type-def type-id='1f821894' const='yes' id='75b1fe04'/>
+    <pointer-type-def type-id='75b1fe04' size-in-bits='64' id='7533226a'/>
+    <pointer-type-def type-id='359bf1ca' size-in-bits='64' id='f0ecfbf8'/>
+    <function-decl name='gpuimg_subscriber_read' mangled-name='gpuimg_subscriber_read' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_subscriber_read@@GPUIMG_0.2'>
+      <parameter type-id='d02dca0f' name='subscriber'/>
+      <parameter type-id='eaa32e2f' name='to'/>
+      <parameter type-id='9c313c2d' name='bytes'/>
+      <parameter type-id='f0ecfbf8' name='frame'/>
+      <parameter type-id='95e97e5e' name='timeout_ms'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='gpuimg_subscriber_peek' mangled-name='gpuimg_subscriber_peek' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_subscriber_peek@@GPUIMG_0.2'>
+      <parameter type-id='d02dca0f' name='subscriber'/>
+      <parameter type-id='f0ecfbf8' name='frame'/>
+      <parameter type-id='95e97e5e' name='timeout_ms'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='gpuimg_subscriber_check' mangled-name='gpuimg_subscriber_check' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_subscriber_check@@GPUIMG_0.2'>
+      <parameter type-id='7533226a' name='subscriber'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='gpuimg_subscriber_describe' mangled-name='gpuimg_subscriber_describe' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='gpuimg_subscriber_describe@@GPUIMG_0.2'>
+      <parameter type-id='7533226a' name='subscriber'/>
+      <parameter type-id='65d7149d' name='info'/>
+      <parameter type-id='606ea993' name='layout'/>
       <return type-id='95e97e5e'/>
     </function-decl>
   </abi-instr>

@@ -1,8 +1,10 @@
 <abi-corpus version='2.1'>
   <elf-variable-symbols>
+    <elf-symbol name='channel_header' size='256' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='channel_record' size='64' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='chunk_header' size='16' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='public_enums' size='24' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
-    <elf-symbol name='wire' size='3456' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='public_enums' size='32' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='wire' size='3712' type='object-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
   </elf-variable-symbols>
   <abi-instr address-size='64' path='tests/abi/wire.c' language='LANG_C11'>
     <array-type-def dimensions='1' type-id='e7f43f72' size-in-bits='1024' id='4cb10997'>
@@ -38,6 +40,8 @@
       <enumerator name='FEATURE_NAN' value='256'/>
       <enumerator name='FEATURE_RESIZE_FIT' value='512'/>
       <enumerator name='FEATURE_CHUNKS' value='1024'/>
+      <enumerator name='FEATURE_ANY_PROBE' value='2048'/>
+      <enumerator name='FEATURE_CHANNELS' value='4096'/>
     </enum-decl>
     <enum-decl name='geo_key' id='4ac4edbd'>
       <underlying-type type-id='9cac1fee'/>
@@ -161,6 +165,10 @@
       <enumerator name='GPUIMG_AXES_X_IS_NORTH' value='16'/>
       <enumerator name='GPUIMG_AXES_GEOCENTRIC' value='32'/>
     </enum-decl>
+    <enum-decl name='gpuimg_channel_flag' id='23906414'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='GPUIMG_CHANNEL_PUBLIC' value='1'/>
+    </enum-decl>
     <enum-decl name='gpuimg_error' id='34ce1900'>
       <underlying-type type-id='9cac1fee'/>
       <enumerator name='GPUIMG_OK' value='0'/>
@@ -185,6 +193,10 @@
       <enumerator name='GPUIMG_ERR_VALUE' value='-19'/>
       <enumerator name='GPUIMG_ERR_DEPENDENCY' value='-20'/>
       <enumerator name='GPUIMG_ERR_DATA' value='-21'/>
+      <enumerator name='GPUIMG_ERR_NO_CHANNEL' value='-22'/>
+      <enumerator name='GPUIMG_ERR_ENDED' value='-23'/>
+      <enumerator name='GPUIMG_ERR_ABANDONED' value='-24'/>
+      <enumerator name='GPUIMG_ERR_OVERWRITTEN' value='-25'/>
     </enum-decl>
     <enum-decl name='gpuimg_heights' id='451775ca'>
       <underlying-type type-id='9cac1fee'/>
@@ -203,6 +215,10 @@
       <underlying-type type-id='9cac1fee'/>
       <enumerator name='GPUIMG_REFERENCE_TABLE' value='1'/>
       <enumerator name='GPUIMG_REFERENCE_VALUE' value='2'/>
+    </enum-decl>
+    <enum-decl name='gpuimg_subscriber_flag' id='7f1c9087'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='GPUIMG_SUBSCRIBER_LATEST' value='1'/>
     </enum-decl>
     <enum-decl name='gpuimg_table_flag' id='8f8f0051'>
       <underlying-type type-id='9cac1fee'/>
@@ -236,6 +252,8 @@
       <enumerator name='REQUEST_PLAN_REMOVE' value='5'/>
       <enumerator name='REQUEST_STATUS' value='6'/>
       <enumerator name='REQUEST_DEVICE_BUFFER_ADD' value='7'/>
+      <enumerator name='REQUEST_CHANNEL_ADD' value='8'/>
+      <enumerator name='REQUEST_SUBSCRIBE' value='9'/>
     </enum-decl>
     <enum-decl name='wire_constant' id='275dc1c6'>
       <underlying-type type-id='9cac1fee'/>
@@ -259,6 +277,12 @@
       <enumerator name='WIRE_GEO_CANDIDATE_COUNT' value='3'/>
       <enumerator name='WIRE_GEO_HEADER_SIZE' value='4'/>
       <enumerator name='WIRE_GEO_WORD_BITS' value='32'/>
+      <enumerator name='WIRE_CHANNEL_MAGIC' value='1851877475'/>
+      <enumerator name='WIRE_CHANNEL_VERSION' value='1'/>
+      <enumerator name='WIRE_CHANNEL_PUBLIC' value='1'/>
+      <enumerator name='WIRE_CHANNEL_RESTORED' value='2'/>
+      <enumerator name='WIRE_FIRST_PLACE_ALIGNMENT' value='4096'/>
+      <enumerator name='WIRE_PLACE_ALIGNMENT' value='256'/>
     </enum-decl>
     <array-type-def dimensions='1' type-id='77ebbd9f' size-in-bits='512' id='150eaa87'>
       <subrange length='4' type-id='f0981eeb' id='16fe7105'/>
@@ -285,6 +309,42 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='128'>
         <var-decl name='input' type-id='14a90457' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='channel_format' size-in-bits='1024' is-struct='yes' visibility='default' id='eaccc136'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='magic' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='32'>
+        <var-decl name='version' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='frames' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='96'>
+        <var-decl name='compressed' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='layout' type-id='14a90457' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='448'>
+        <var-decl name='created' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='512'>
+        <var-decl name='reserved' type-id='c5d13f42' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='channel_header' size-in-bits='2048' is-struct='yes' visibility='default' id='d725562c'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='format' type-id='eaccc136' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='1536'>
+        <var-decl name='reserved' type-id='c5d13f42' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='channel_record' size-in-bits='512' is-struct='yes' visibility='default' id='79ae19e8'>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='reserved' type-id='85c64d26' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='daemon_load' size-in-bits='64' is-struct='yes' visibility='default' id='c050f116'>
@@ -446,7 +506,7 @@
         <var-decl name='outputs' type-id='ec38288f' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='public_enums' size-in-bits='192' is-struct='yes' visibility='default' id='728022f9'>
+    <class-decl name='public_enums' size-in-bits='256' is-struct='yes' visibility='default' id='728022f9'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='argument_kind' type-id='ca492fac' visibility='default'/>
       </data-member>
@@ -464,6 +524,12 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='160'>
         <var-decl name='table_flag' type-id='8f8f0051' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='channel_flag' type-id='23906414' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='224'>
+        <var-decl name='subscriber_flag' type-id='7f1c9087' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='reply' size-in-bits='12864' is-struct='yes' visibility='default' id='903f411f'>
@@ -495,7 +561,7 @@
         <var-decl name='input_groups' type-id='85c64d26' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='request' size-in-bits='832' is-struct='yes' visibility='default' id='ceee71ca'>
+    <class-decl name='request' size-in-bits='2944' is-struct='yes' visibility='default' id='ceee71ca'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='magic' type-id='8f92235e' visibility='default'/>
       </data-member>
@@ -525,6 +591,12 @@
       </data-member>
       <data-member access='public' layout-offset-in-bits='768'>
         <var-decl name='features' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='832'>
+        <var-decl name='flags' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='896'>
+        <var-decl name='chain' type-id='d1617432' visibility='default'/>
       </data-member>
     </class-decl>
     <class-decl name='ring_annex' size-in-bits='4096' is-struct='yes' visibility='default' id='103d5e4a'>
@@ -586,7 +658,7 @@
         <var-decl name='reserved' type-id='8f92235e' visibility='default'/>
       </data-member>
     </class-decl>
-    <class-decl name='wire' size-in-bits='27648' is-struct='yes' visibility='default' id='668d5cb0'>
+    <class-decl name='wire' size-in-bits='29696' is-struct='yes' visibility='default' id='668d5cb0'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='constant' type-id='275dc1c6' visibility='default'/>
       </data-member>
@@ -608,40 +680,40 @@
       <data-member access='public' layout-offset-in-bits='192'>
         <var-decl name='request' type-id='ceee71ca' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='1024'>
+      <data-member access='public' layout-offset-in-bits='3136'>
         <var-decl name='reply' type-id='903f411f' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='13888'>
+      <data-member access='public' layout-offset-in-bits='16000'>
         <var-decl name='blueprint_header' type-id='c858d790' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='14336'>
+      <data-member access='public' layout-offset-in-bits='16448'>
         <var-decl name='op' type-id='588bb696' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='15616'>
+      <data-member access='public' layout-offset-in-bits='17728'>
         <var-decl name='table' type-id='5eaa5129' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='16576'>
+      <data-member access='public' layout-offset-in-bits='18688'>
         <var-decl name='variable' type-id='1ae1e63b' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='17152'>
+      <data-member access='public' layout-offset-in-bits='19264'>
         <var-decl name='geo_key' type-id='4ac4edbd' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='17184'>
+      <data-member access='public' layout-offset-in-bits='19296'>
         <var-decl name='geo_method' type-id='86b3b38b' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='17408'>
+      <data-member access='public' layout-offset-in-bits='19456'>
         <var-decl name='ring_header' type-id='81d33a01' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='19968'>
+      <data-member access='public' layout-offset-in-bits='22016'>
         <var-decl name='submission' type-id='4321b638' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='22528'>
+      <data-member access='public' layout-offset-in-bits='24576'>
         <var-decl name='completion' type-id='6f5c1b1a' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='23040'>
+      <data-member access='public' layout-offset-in-bits='25088'>
         <var-decl name='annex' type-id='103d5e4a' visibility='default'/>
       </data-member>
-      <data-member access='public' layout-offset-in-bits='27136'>
+      <data-member access='public' layout-offset-in-bits='29184'>
         <var-decl name='inputs' type-id='987bdf7c' visibility='default'/>
       </data-member>
     </class-decl>
@@ -672,6 +744,9 @@
     <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='256' id='85c64d26'>
       <subrange length='4' type-id='f0981eeb' id='16fe7105'/>
     </array-type-def>
+    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='512' id='c5d13f42'>
+      <subrange length='8' type-id='f0981eeb' id='56e0c0b1'/>
+    </array-type-def>
     <array-type-def dimensions='1' type-id='b96825af' size-in-bits='128' id='fa9986a5'>
       <subrange length='16' type-id='f0981eeb' id='848d0938'/>
     </array-type-def>
@@ -682,6 +757,8 @@
     <type-decl name='unsigned short int' size-in-bits='16' id='f0981eec'/>
     <var-decl name='wire' type-id='668d5cb0' mangled-name='wire' visibility='default' elf-symbol-id='wire'/>
     <var-decl name='chunk_header' type-id='3e57c572' mangled-name='chunk_header' visibility='default' elf-symbol-id='chunk_header'/>
+    <var-decl name='channel_header' type-id='d725562c' mangled-name='channel_header' visibility='default' elf-symbol-id='channel_header'/>
+    <var-decl name='channel_record' type-id='79ae19e8' mangled-name='channel_record' visibility='default' elf-symbol-id='channel_record'/>
     <var-decl name='public_enums' type-id='728022f9' mangled-name='public_enums' visibility='default' elf-symbol-id='public_enums'/>
   </abi-instr>
 </abi-corpus>
