@@ -56,6 +56,19 @@ assert np.array_equal(preview, np.rint(np.rint(frame.reshape(150, 8, 292, 8).mea
     run_script(daemon, tmp_path, blocks("python")[0] + checks)
 
 
+def test_the_channel_example(build, daemon, tmp_path, rng):
+    stack = rng.integers(0, 4096, (30, 8, 10), "u2")
+    tifffile.imwrite(tmp_path / "stack.tif", stack, photometric="minisblack")
+    path = f"{build}/bin:{os.environ['PATH']}"
+    environment = {**os.environ, "PATH": path, "GPUIMG_SOCKET": str(daemon.socket)}
+    subprocess.run(
+        ["sh", "-ec", blocks("sh")[2] + "wait $!"], cwd=tmp_path, env=environment, check=True
+    )
+    # On a busy machine the recorder may start after the first frames.
+    clip = tifffile.imread(tmp_path / "clip.tif").reshape(-1, 10, 8)
+    assert np.array_equal(clip, np.rot90(stack, -1, (1, 2))[-len(clip) :])
+
+
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
