@@ -71,8 +71,33 @@ static int read_all(struct reader *reader, struct gpuimg_table *table, struct pr
     }
 }
 
+static bool is_table_of(const struct gpuimg_operation *op, const char *operation,
+                        const char *argument, const char *table)
+{
+    const char *given =
+        chain_op_is(op, operation) ? gpuimg_operation_argument(op, argument)->text : NULL;
+    return given && strcmp(given, table) == 0;
+}
+
+/* NULL unless an operation gives each of the table's columns its own meaning. */
+static const struct table_columns *columns_of(const struct chain *chain, const char *table)
+{
+    static const struct table_columns terms = {
+        "bin, pixel, weight", 3, {"bin|bins", "pixel|pixels", "weight|weights"}};
+    static const struct table_columns elements = {
+        "x, z or x, z, normal", 2, {"x", "z", "normal|normals"}};
+    const struct gpuimg_operation *op;
+    for (size_t i = 0; (op = gpuimg_chain_operation(chain->parsed, i)); i++) {
+        if (is_table_of(op, "integrate", "weights", table))
+            return &terms;
+        if (is_table_of(op, "beamform", "elements", table))
+            return &elements;
+    }
+    return NULL;
+}
+
 static int load_table(struct gpuimg_table *table, struct gpuimg_layout *layout,
-                      struct problem *problem)
+                      const struct table_columns *columns, struct problem *problem)
 {
     FILE *file = file_name_open(table->name);
     if (!file && errno == ENOENT && !strpbrk(table->name, "./"))
@@ -81,7 +106,7 @@ static int load_table(struct gpuimg_table *table, struct gpuimg_layout *layout,
                         strerror(errno), table->name);
     if (!file)
         return complain(problem, "cannot open the file: %s", strerror(errno));
-    struct read_options options = {.table = true, .name = table->name};
+    struct read_options options = {.table = true, .table_columns = columns, .name = table->name};
     struct reader reader = {0};
     const struct decoder *decoder = file_name_decoder(file, table->name, &options, problem);
     const bool failed = !decoder || reader_open(&reader, decoder, file, &options, problem) ||
@@ -97,7 +122,8 @@ int chain_load_tables(struct chain *chain, struct problem *problem)
     for (size_t i = 0; i < chain->table_count; i++) {
         if (chain->tables[i].flags & GPUIMG_TABLE_JOB_INPUT)
             continue;
-        if (load_table(&chain->tables[i], &chain->layouts[i], problem)) {
+        if (load_table(&chain->tables[i], &chain->layouts[i],
+                       columns_of(chain, chain->tables[i].name), problem)) {
             const struct problem cause = *problem;
             return complain(problem, "table @%s: %s", chain->tables[i].name, cause.text);
         }

@@ -9,6 +9,13 @@
     (table)->name, (table)->frames, (table)->shape.height, (table)->shape.width, \
         (int)(table)->shape.channels
 
+/* A third column is taken for something other than degrees only if there are this many elements. */
+#define FEWEST_SUSPECT_ELEMENTS 4
+#define LEAST_SUSPECT_TURN 0.1    /* radians, between the normals that differ most */
+#define SUSPECT_NORMAL_ERROR 0.01 /* radians */
+#define SHALLOWEST_SUSPECT_Z 1e-6 /* metres; less may be a 0 that was rounded */
+#define DEEPEST_SUSPECT_Z 0.25    /* metres */
+
 static const char *hint_if_transposed(int64_t length, int64_t elements)
 {
     return length == elements ? "; transpose it" : "";
@@ -17,6 +24,50 @@ static const char *hint_if_transposed(int64_t length, int64_t elements)
 static bool is_in_range(double value)
 {
     return fabs(value) <= ULTRASOUND_LARGEST;
+}
+
+static double entry(const struct table *table, int64_t element, int column)
+{
+    return sample_load(table->shape.type, table->data, element * ELEMENT_VALUES + column);
+}
+
+/* Whether the normals, read as radians, are square to the line from each element to the next. */
+static bool fit_as_radians(const struct table *table, int64_t elements)
+{
+    for (int64_t e = 1; e < elements; e++) {
+        const double dx = entry(table, e, ELEMENT_X) - entry(table, e - 1, ELEMENT_X);
+        const double dz = entry(table, e, ELEMENT_Z) - entry(table, e - 1, ELEMENT_Z);
+        const double a = entry(table, e - 1, ELEMENT_NORMAL), b = entry(table, e, ELEMENT_NORMAL);
+        const double along = (dx * (sin(a) + sin(b)) + dz * (cos(a) + cos(b))) / 2;
+        if (fabs(along) >= SUSPECT_NORMAL_ERROR * hypot(dx, dz))
+            return false;
+    }
+    return true;
+}
+
+/* Simulators give normals in radians, and places as x, y, z. Either would blur the image unnoticed.
+ */
+static int check_normals(struct builder *builder, const struct table *table, int64_t elements)
+{
+    double least = INFINITY, most = -INFINITY;
+    bool level = true;
+    for (int64_t e = 0; e < elements; e++) {
+        least = fmin(least, entry(table, e, ELEMENT_NORMAL));
+        most = fmax(most, entry(table, e, ELEMENT_NORMAL));
+        level &= entry(table, e, ELEMENT_Z) == 0;
+    }
+    if (most - least >= LEAST_SUSPECT_TURN && fit_as_radians(table, elements))
+        return builder_refuse(builder,
+                              "elements=@%s has normals from %g to %g, which fit the probe's curve "
+                              "as radians; give them in degrees",
+                              table->name, least, most);
+    const double largest = fmax(-least, most);
+    if (level && largest > SHALLOWEST_SUSPECT_Z && largest < DEEPEST_SUSPECT_Z)
+        return builder_refuse(builder,
+                              "elements=@%s has only 0 as z, and normals from %g to %g degrees, "
+                              "which looks like x, y, z; give x, z or x, z, normal",
+                              table->name, least, most);
+    return GPUIMG_OK;
 }
 
 /* A single row of pixels with 2 or 3 channels, such as complex x + iz, has the same bytes. */
@@ -44,7 +95,9 @@ static int check_elements(struct builder *builder, const struct table *table)
                                   table->name, value, names[i % columns], i / columns,
                                   ULTRASOUND_LARGEST);
     }
-    return GPUIMG_OK;
+    return columns == ELEMENT_VALUES && elements >= FEWEST_SUSPECT_ELEMENTS
+               ? check_normals(builder, table, elements)
+               : GPUIMG_OK;
 }
 
 static int check_wave(struct builder *builder, const struct table *table, int64_t wave)

@@ -155,6 +155,7 @@ def test_tables_in_npy_and_hdf5(tool, frames, dense, dtype):
         '\ufeff"Bin";"Pixel";"Weight"\r\n0;5;1\r\n1;47;0,5\r\n0;6;2\r\n',
         "pixel,bin,weight\n5,0,1\n47,1,0.5\n6,0,2\n",
         "Weights\tpixel_index\tbin\n1\t5\t0\n0.5\t47\t1\n2\t6\t0\n",
+        "roi,pixel,pixel_weight\n0,5,1\n1,47,0.5\n0,6,2\n",
         "# pixel bin weight\n5 0 1\n47 1 0.5\n6 0 2\n",
         ",pixel,weight,bin\n,5,1,0\n,47,0.5,1\n,6,2,0\n",
     ],
@@ -174,6 +175,7 @@ def test_tables_and_results_in_csv(tool, frames, text):
         ("0,5,1\n0,48,1\n", "row 1 of @w.csv, counted from 0, has pixel 48"),
         ("0,5,1\n0,6,\n", "row 1 of @w.csv, counted from 0, has weight nan"),
         (",bin,pixel,weight\n0,0,5,1\n1,0,6,1\n", "seems to number the rows"),
+        ("pixel,roi,weight\n5,0,1\n6,0,1\n", "other columns than bin, pixel, weight"),
         ("0,5\n0,6\n", "must have 3"),
     ],
 )
@@ -181,6 +183,18 @@ def test_bad_tables_in_csv(tool, frames, text, words):
     np.save(tool.folder / "in.npy", frames)
     (tool.folder / "w.csv").write_text(text)
     assert words in tool.refused("submit", f"{SUM}.csv", "in.npy", "-o", "out.csv")
+
+
+def test_a_first_line_that_may_number_the_columns_is_noted(tool, frames):
+    np.save(tool.folder / "in.npy", frames)
+    (tool.folder / "w.csv").write_text("0,1,2\n0.0,5.0,1.0\n")
+    _, notes = tool.run("submit", f"{SUM}.csv", "in.npy", "-o", "out.csv")
+    assert "w.csv: line 1 is read as a row; if it only numbers the columns" in notes
+
+
+def test_a_header_does_not_reorder_the_table_of_another_operation(tool):
+    (tool.folder / "t.csv").write_text("weight,pixel,bin\n1,2,3\n")
+    assert tool.submit('calc "v + @t.csv"', np.zeros((1, 3), "f4")).tolist() == [[1, 2, 3]]
 
 
 # ---- The manual ----

@@ -29,6 +29,8 @@ SCANS = {
     "elements and angles": ProbeScan(elements=CONVEX, angles=(-9, 0, 5), delay=(4e-7, 0, 9e-7)),
     "transmit alone": ProbeScan(pitch=1.7e-4, transmit=WAVES, window="hann"),
     "no normals": SECTOR.but(elements=CONVEX[:, :2]),
+    "nearly flat": SECTOR.but(elements=probes.convex(ELEMENTS, 1.7e-4, 0.5)),
+    "flat but fanned": SECTOR.but(elements=np.c_[LINEAR[:, :2], np.linspace(-1, 1, ELEMENTS)]),
     "concave": SECTOR.but(elements=probes.convex(ELEMENTS, 1.7e-4, -9e-3), fnumber=1.7),
     "ring": ProbeScan(
         elements=probes.ring(ELEMENTS, 6e-3), transmit=SINGLES, z=(-7e-3, 6.3e-4, 21)
@@ -237,6 +239,29 @@ def test_gpuimgctl_reads_the_tables_from_files(gpu, tool, iq, suffix):
     assert notes == ""
 
 
+def save_with_header(tool, scan, header, columns):
+    np.savetxt(tool.folder / "e.csv", columns, delimiter=",", header=header, comments="")
+    np.savetxt(tool.folder / "t.csv", scan.transmit, delimiter=",")
+
+
+@pytest.mark.parametrize(
+    ("header", "order"),
+    [("z (m),x (m)", [1, 0]), ("Normal,X,Z", [2, 0, 1]), ("x,y", [0, 1]), ("x,z,tilt", [0, 1, 2])],
+)
+def test_gpuimgctl_reads_the_elements_by_their_header(gpu, tool, iq, header, order):
+    scan = SECTOR.but(elements=CONVEX[:, : len(order)])
+    save_with_header(tool, scan, header, CONVEX[:, order])
+    assert ref.same_bits(tool.submit(scan.chain(".csv"), iq), run(gpu, scan, iq))
+
+
+@pytest.mark.parametrize("header", ["x,y,z", "z,x,tilt"])
+def test_gpuimgctl_refuses_a_header_of_other_columns(tool, iq, header):
+    save_with_header(tool, SECTOR, header, CONVEX)
+    np.save(tool.folder / "iq.npy", iq)
+    message = tool.refused("submit", SECTOR.chain(".csv"), "iq.npy", "-o", "image.npy")
+    assert "other columns than x, z or x, z, normal" in message
+
+
 # ---- Refusals ----
 
 
@@ -256,6 +281,9 @@ def changed(table, place, value):
         ({"elements": changed(CONVEX, (7, 1), np.nan)}, "REFUSED", "nan as the z of element 7"),
         ({"elements": changed(LINEAR, (44, 0), np.inf)}, "REFUSED", "inf as the x of element 44"),
         ({"elements": changed(CONVEX, (0, 2), 1e300)}, "REFUSED", "the normal of element 0"),
+        ({"elements": CONVEX * [1, 1, np.pi / 180]}, "REFUSED", "as radians"),
+        ({"elements": SCANS["ring"].elements * [1, 1, np.pi / 180]}, "REFUSED", "as radians"),
+        ({"elements": np.insert(CONVEX[:, :2], 1, 0, axis=1)}, "REFUSED", "looks like x, y, z"),
         ({"transmit": WAVES[:, 1:]}, "REFUSED", "transmit=@t is .* 3 x 44 .* 45 elements"),
         ({"transmit": WAVES.T}, "REFUSED", "transmit=@t .* transpose it"),
         ({"transmit": changed(WAVES, (2, 5), -np.inf)}, "REFUSED", "element 5 of wave 2"),

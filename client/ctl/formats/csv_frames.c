@@ -6,41 +6,71 @@
 #include "client/ctl/formats/csv.h"
 #include "client/ctl/formats/writer.h"
 
-/* The columns of the table of `integrate`, in the order that it needs. */
-static const char *const term_names[] = {"bin|bins", "pixel|pixels", "weight|weights"};
-enum { TERM_COLUMNS = sizeof term_names / sizeof *term_names };
-
-/* A table whose header has just those names is read by them. In any order it would look valid. */
-static void order_terms(struct csv_reader *csv)
+/* Where the header has one of `names`: at `due` if it does there, or else the first, or -1. */
+static int find_column(const struct csv_reader *csv, const char *names, int due)
 {
-    struct csv_dialect *dialect = &csv->dialect;
-    if (!csv->options->table || dialect->width != TERM_COLUMNS)
-        return;
-    uint16_t ordered[TERM_COLUMNS];
-    for (int name = 0; name < TERM_COLUMNS; name++) {
-        int i = 0;
-        while (i < TERM_COLUMNS &&
-               !csv_is_named(&csv->record, dialect->columns[i], term_names[name]))
-            i++;
-        if (i == TERM_COLUMNS)
-            return;
-        ordered[name] = dialect->columns[i];
+    int found = -1;
+    for (int i = (int)csv->dialect.width - 1; i >= 0; i--) {
+        if (found != due && csv_is_named(&csv->record, csv->dialect.columns[i], names))
+            found = i;
     }
-    memcpy(dialect->columns, ordered, sizeof ordered);
+    return found;
+}
+
+/*
+ * A table with its columns in another order would look valid. So it is read by its header if that
+ * names them all, and refused if it names only some, of which one is out of place.
+ */
+static int order_columns(struct csv_reader *csv, struct problem *problem)
+{
+    const struct table_columns *wanted = csv->options->table_columns;
+    struct csv_dialect *dialect = &csv->dialect;
+    if (!wanted || dialect->width < wanted->fewest || dialect->width > TABLE_MAX_COLUMNS)
+        return 0;
+    uint16_t ordered[TABLE_MAX_COLUMNS];
+    bool named = true, moved = false;
+    for (int due = 0; due < (int)dialect->width; due++) {
+        const int found = find_column(csv, wanted->names[due], due);
+        named &= found >= 0;
+        moved |= found >= 0 && found != due;
+        ordered[due] = dialect->columns[found < 0 ? due : found];
+    }
+    if (moved && !named)
+        return complain(problem,
+                        "its header shows other columns than %s; give just those, and "
+                        "name them so",
+                        wanted->text);
+    memcpy(dialect->columns, ordered, dialect->width * sizeof *ordered);
+    return 0;
+}
+
+/* pandas heads columns that have no names with their numbers, which could also be a row. */
+static void note_numbered_columns(const struct csv_reader *csv)
+{
+    const struct table_columns *wanted = csv->options->table_columns;
+    bool numbered = wanted && csv->record.line == 1 && csv->record.count >= wanted->fewest;
+    for (size_t i = 0; numbered && i < csv->record.count; i++) {
+        const struct span value = csv_value(&csv->record, i);
+        numbered = value.length == 1 && (size_t)value.text[0] == '0' + i;
+    }
+    if (numbered)
+        csv_note(csv, &csv->record,
+                 " is read as a row; if it only numbers the columns, as pandas does, remove it");
 }
 
 static int read_rows(struct reader *reader, struct csv_reader *csv, FILE *memory,
                      struct problem *problem)
 {
     csv->name = reader->options.name ? reader->options.name : "CSV";
-    if (csv_open(csv, reader->file, &reader->options, problem))
+    if (csv_open(csv, reader->file, &reader->options, problem) || order_columns(csv, problem))
         return -1;
-    order_terms(csv);
     double row[CSV_MAX_FIELDS];
     size_t height = 0;
     for (enum csv_row kind; (kind = csv_next(csv, row, problem)); height += kind != CSV_ROW_OTHER) {
         if (kind == CSV_FAILED)
             return -1;
+        if (kind == CSV_ROW_NUMBERS)
+            note_numbered_columns(csv);
         if (kind != CSV_ROW_OTHER && !fwrite(row, csv->dialect.width * sizeof *row, 1, memory))
             return complain_of_memory(problem);
     }

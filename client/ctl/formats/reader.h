@@ -22,6 +22,15 @@ struct row_range {
     uint64_t first, end;
 };
 
+enum { TABLE_MAX_COLUMNS = 3 };
+
+/* The columns of a table in which each has its own meaning. */
+struct table_columns {
+    const char *text;                     /* for messages */
+    size_t fewest;                        /* the rest may be left out */
+    const char *names[TABLE_MAX_COLUMNS]; /* what a header may call each, with | between */
+};
+
 struct read_options {
     const struct gpuimg_layout *raw; /* if set, the file is headerless frames of this layout */
     const char *axes;                /* as --axes gives them; NULL goes by the shape */
@@ -29,6 +38,7 @@ struct read_options {
     char decimal;                    /* text: the decimal mark, or 0 to find it */
     bool points; /* a list of points is wanted: a 2-D .npy then gives each row as a frame */
     bool table;  /* a table is wanted, to which the command's options do not apply */
+    const struct table_columns *table_columns; /* what a table's header is held to, or NULL */
     bool
         job_input; /* `raw` and `axes` describe another file, and apply only if they fit this one */
     char *const *series; /* for series_decoder: the paths of regular files */
