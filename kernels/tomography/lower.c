@@ -14,6 +14,9 @@
 /* Angles are taken for radians if there are this many, and they span pi or 2 pi this closely. */
 #define FEWEST_SUSPECT_ANGLES 8
 #define SUSPECT_SPAN_ERROR 0.002
+/* A real scan may miss its end by some degrees. So many angles are hardly degrees anyway. */
+#define FEWEST_SCAN_ANGLES 100
+#define SCAN_SPAN_ERROR 0.2
 
 static struct rect whole_sinogram(const void *params, struct rect out)
 {
@@ -50,10 +53,11 @@ static int check_sinogram(struct builder *builder)
 static bool looks_like_radians(double span, int64_t count)
 {
     const double with_step = span + span / (double)(count - 1);
+    const double error = count >= FEWEST_SCAN_ANGLES ? SCAN_SPAN_ERROR : SUSPECT_SPAN_ERROR;
     bool found = false;
     for (int half_turns = 1; half_turns <= 2; half_turns++)
-        found |= fabs(span - half_turns * M_PI) < SUSPECT_SPAN_ERROR ||
-                 fabs(with_step - half_turns * M_PI) < SUSPECT_SPAN_ERROR;
+        found |=
+            fabs(span - half_turns * M_PI) < error || fabs(with_step - half_turns * M_PI) < error;
     return found && count >= FEWEST_SUSPECT_ANGLES;
 }
 

@@ -240,6 +240,13 @@ def test_bad_angles_are_refused(gpu, angles, message):
         gpu.client.plan("backproject angles=@a", gpuimg.Layout(20, 12, "f32"), {"a": angles})
 
 
+@pytest.mark.parametrize("last", [172, 179.3, 181, 355, 365])
+def test_radians_of_a_scan_that_misses_its_end_are_refused(gpu, last):
+    angles = as_table(np.radians(np.linspace(0, last, 900)))
+    with pytest.raises(gpuimg.Error, match="radians"):
+        gpu.client.plan("backproject angles=@a", gpuimg.Layout(20, 900, "f32"), {"a": angles})
+
+
 def test_a_narrow_range_of_degrees_is_not_taken_for_radians(gpu, rng):
     check(gpu, rough(rng, 1, 12, 20), angles=np.linspace(0, 3, 12))
 
