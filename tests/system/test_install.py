@@ -84,7 +84,6 @@ def test_packages_have_the_programs_version(prefix):
 # ---- CMake ----
 
 PROJECT = """
-cmake_minimum_required(VERSION 3.10)
 project(user CXX)
 set(CMAKE_CXX_STANDARD 11)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -116,7 +115,7 @@ int main()
 
 def configure(folder, project, prefix):
     """Returns what CMake prints for a project in that folder."""
-    (folder / "CMakeLists.txt").write_text(project)
+    (folder / "CMakeLists.txt").write_text(f"cmake_minimum_required(VERSION 3.10)\n{project}")
     return run("cmake", "-S.", "-Bbuild", f"-DCMAKE_PREFIX_PATH={prefix}", cwd=folder)
 
 
@@ -132,8 +131,9 @@ def test_cxx_program_finds_a_staged_multiarch_tree_that_was_moved(tmp_path):
 
     configure(tmp_path, PROJECT, moved)
     assert f"{moved}/include" in run("cmake", "--build", "build", "--verbose", cwd=tmp_path)
-    assert f"{moved}/{libdir}/libgpuimg.so.0" in run("ldd", tmp_path / "build/user")
-    assert run(tmp_path / "build/user") == "2 outputs"
+    user = tmp_path / "build/user"
+    assert f"{moved}/{libdir}/libgpuimg.so.0" in run("ldd", user, LD_LIBRARY_PATH="")
+    assert run(user, LD_LIBRARY_PATH="") == "2 outputs"
 
 
 def test_cmake_finds_the_headers_from_a_linked_library_folder(prefix, tmp_path):
