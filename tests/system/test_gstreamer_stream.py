@@ -1,8 +1,6 @@
 """The gpuimg element in an application's hands: buffers, events, states and outages."""
 
 import contextlib
-import os
-import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -11,6 +9,7 @@ import pytest
 import gstreamer
 import gstreamer_app as app
 import harness
+from clients import paused
 from gstreamer import caps
 from gstreamer_app import FLOW_FLUSHING, FLOW_OK, SECOND, call, new_buffer
 
@@ -70,16 +69,6 @@ def warm_up(pipeline):
     assert all([pipeline.pull() for _ in buffers])
     call("gst_buffer_pool_set_active", pool, 0)
     call("gst_object_unref", pool)
-
-
-@contextlib.contextmanager
-def stopped(daemon):
-    daemon.process.send_signal(signal.SIGSTOP)
-    os.waitpid(daemon.process.pid, os.WUNTRACED)
-    try:
-        yield
-    finally:
-        daemon.process.send_signal(signal.SIGCONT)
 
 
 # ---- Buffers ----
@@ -248,7 +237,7 @@ def test_a_silent_daemon_holds_up_neither_a_flush_nor_a_stop(make, start_daemon,
     daemon = start_daemon()
     pipeline = make(on=daemon).start(GREY)
     warm_up(pipeline)
-    with stopped(daemon):
+    with paused(daemon):
         assert push_all(pipeline, range(IN_FLIGHT)) == (FLOW_OK, IN_FLIGHT)
         pushing = in_thread(push_all, pipeline, [0])
         pipeline.send("flush_start")
@@ -258,7 +247,7 @@ def test_a_silent_daemon_holds_up_neither_a_flush_nor_a_stop(make, start_daemon,
     pipeline.push(numbered(777))
     assert_turned(pipeline.pull(), 777)
 
-    with stopped(daemon):
+    with paused(daemon):
         planning = in_thread(pipeline.send_caps, caps("GRAY8", 8, 8))
         assert not pipeline.pull(A_MOMENT)
         pipeline.set_state(app.READY)
@@ -270,7 +259,7 @@ def test_frames_in_flight_keep_their_caps(make, start_daemon):
     daemon = start_daemon()
     pipeline = make("! capsfilter name=wish", on=daemon).start(GREY)
     warm_up(pipeline)
-    with stopped(daemon):
+    with paused(daemon):
         push_all(pipeline, range(3))
         pipeline.set("wish", "caps", "video/x-raw,format=RGB")
     assert push_all(pipeline, [3, 4]) == (FLOW_OK, 2)
@@ -281,7 +270,7 @@ def test_a_restart_only_delays_frames(make, start_daemon, in_thread):
     daemon = start_daemon()
     pipeline = make('chain="rotate 90" reconnect-ms=120000', on=daemon).start(GREY)
     warm_up(pipeline)
-    with stopped(daemon):
+    with paused(daemon):
         push_all(pipeline, range(4))
         daemon.kill()
     pushing = in_thread(push_all, pipeline, range(4, 40))
