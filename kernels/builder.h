@@ -34,6 +34,11 @@ struct table {
     const void *data; /* NULL for a job input */
 };
 
+static inline int64_t table_samples(const struct table *table)
+{
+    return table->frames * table->shape.height * table->shape.width * table->shape.channels;
+}
+
 struct error *builder_error(struct builder *builder);
 
 /* Refuses the plan. The operation's name is put before the message. */

@@ -39,8 +39,7 @@ G_DEFINE_TYPE(GstGpuimgSrc, gst_gpuimg_src, GST_TYPE_PUSH_SRC)
 
 /* ---- Caps ---- */
 
-/* A channel tells only the layout, so this is a matter of its shape. 0 if the format has another.
- */
+/* A channel tells only its layout. Gives 0 if that is not the shape of this format. */
 static int picture_height(const struct format *format, const struct gpuimg_layout *layout)
 {
     if (format->type != layout->type || format->channels != layout->channels ||

@@ -21,9 +21,7 @@
 #define PATCH_WIDTH 64 /* unless the frame is narrower, or too low */
 
 /* A patch's pixels lie in cells. A spare one after each row spreads a column over the banks. */
-#define ZERO_CELL                                                                  \
-    (PATCH_PIXELS + PATCH_PIXELS / PATCH_WIDTH) /* read by the padding in a bundle \
-                                                 */
+#define ZERO_CELL (PATCH_PIXELS + PATCH_PIXELS / PATCH_WIDTH) /* what padding reads */
 #define PATCH_CELLS (ZERO_CELL + 1)
 
 #define LANE_TERMS 16 /* at most, in a segment */

@@ -39,7 +39,7 @@ static int count_rows(struct reading *reading)
                               "pixel, weight for each term%s",
                               table->name, columns,
                               shape.height == COLUMNS ? "; it has 3 rows, so transpose it" : "");
-    reading->rows = table->frames * shape.height * shape.width * shape.channels / COLUMNS;
+    reading->rows = table_samples(table) / COLUMNS;
     if (reading->rows > MAX_TERMS)
         return fail(builder_error(reading->builder), GPUIMG_ERR_LIMIT,
                     "table @%s has %" PRId64 " rows, but the limit is %d; share the bins among "

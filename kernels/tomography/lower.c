@@ -64,7 +64,7 @@ static bool looks_like_radians(double span, int64_t count)
 static int check_angles(struct builder *builder, const struct table *table)
 {
     const struct shape shape = table->shape;
-    const int64_t count = table->frames * shape.height * shape.width * shape.channels;
+    const int64_t count = table_samples(table);
     const int64_t rows = builder_shape(builder).height;
     if (count != max64(max64(table->frames, shape.height), max64(shape.width, shape.channels)))
         return builder_refuse(builder,

@@ -45,8 +45,7 @@ static bool fit_as_radians(const struct table *table, int64_t elements)
     return true;
 }
 
-/* Simulators give normals in radians, and places as x, y, z. Either would blur the image unnoticed.
- */
+/* Simulators give normals in radians, and places as x, y, z. Either would silently blur. */
 static int check_normals(struct builder *builder, const struct table *table, int64_t elements)
 {
     double least = INFINITY, most = -INFINITY;

@@ -47,10 +47,9 @@ static struct element element_at(const struct beamform *beam, const struct table
 {
     double row[ELEMENT_VALUES] = {[ELEMENT_X] = (index - beam_middle_element(beam)) * beam->pitch};
     if (table) {
-        const struct shape shape = table->shape;
-        const int64_t columns = shape.height * shape.width * shape.channels / beam->elements;
+        const int64_t columns = table_samples(table) / beam->elements;
         for (int64_t i = 0; i < columns; i++)
-            row[i] = sample_load(shape.type, table->data, index * columns + i);
+            row[i] = sample_load(table->shape.type, table->data, index * columns + i);
     }
     const double radians = row[ELEMENT_NORMAL] * (M_PI / 180);
     return (struct element){row[ELEMENT_X], row[ELEMENT_Z], sin(radians), cos(radians)};

@@ -129,7 +129,7 @@ const struct gpuimg_job *load_job_at(struct load *load, gpuimg_buffer *buffer,
 
 static void sleep_until(uint64_t time)
 {
-    const struct timespec until = {time / CTL_SECOND, time % CTL_SECOND};
+    const struct timespec until = ctl_timespec(time);
     while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL) == EINTR)
         continue;
 }

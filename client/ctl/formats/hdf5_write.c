@@ -261,7 +261,7 @@ static int append(const struct writer *writer, uint64_t first, const char *data,
     } else if (first + frames > writer->frames) {
         return complain(problem, "more frames came than were announced");
     }
-    const uint64_t stride = writer->chunk_stride ? writer->chunk_stride : writer->frame_bytes;
+    const uint64_t stride = writer_stride(writer);
     const uint64_t step = writer->rows && !output->chunk_is_frame ? frames : 1;
     for (uint64_t i = 0; i < frames && result == 0; i += step)
         result = write_at(writer, first + i, step, data + i * stride, problem);
@@ -282,7 +282,7 @@ static int write_hdf5(struct writer *writer, const void *data, uint64_t frames,
 {
     struct hdf5_output *output = writer->state;
     if (!output->set && writer->done + frames == 1) {
-        const uint64_t bytes = writer->chunk_stride ? writer->chunk_stride : writer->frame_bytes;
+        const uint64_t bytes = writer_stride(writer);
         if (!(output->first = malloc(bytes)))
             return complain_of_memory(problem);
         memcpy(output->first, data, bytes);

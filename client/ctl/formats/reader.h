@@ -117,8 +117,7 @@ struct decoder {
     int (*fetch)(struct reader *reader, unsigned thread, uint64_t index, void *frame,
                  struct problem *problem);
 
-    /* Likewise with `chunk_stride`: gives a frame's stored bytes, and returns their number or -1.
-     */
+    /* Likewise with `chunk_stride`: gives the stored bytes, and returns their number or -1. */
     int64_t (*fetch_chunk)(struct reader *reader, unsigned thread, uint64_t index, void *chunk,
                            uint64_t room, struct problem *problem);
 

@@ -93,6 +93,11 @@ int writer_begin(struct writer *writer, struct problem *problem)
     return writer->encoder->begin ? writer->encoder->begin(writer, problem) : 0;
 }
 
+uint64_t writer_stride(const struct writer *writer)
+{
+    return writer->chunk_stride ? writer->chunk_stride : writer->frame_bytes;
+}
+
 int writer_write(struct writer *writer, const void *data, uint64_t frames, struct problem *problem)
 {
     if (writer->encoder->single && writer->done + frames > 1)

@@ -78,6 +78,9 @@ int writer_write(struct writer *writer, const void *data, uint64_t frames, struc
 int writer_finish(struct writer *writer, struct problem *problem);
 void writer_close(struct writer *writer);
 
+/* From one frame that writer_write() takes to the next. Call writer_begin() first. */
+uint64_t writer_stride(const struct writer *writer);
+
 /* ---- For encoders ---- */
 
 int writer_bytes(struct writer *writer, const void *data, uint64_t bytes, struct problem *problem);

@@ -58,10 +58,18 @@ static double delay_of(const struct record *record, size_t wave)
     return delays->count ? delays->numbers[wave < delays->count ? wave : 0] : 0;
 }
 
-static double plane_arrival(const struct record *record, size_t wave, double x, double z)
+/* Whether a plane wave's echo from (x, z) is in the record, if its way back takes such seconds. */
+static bool has_plane_echo(const struct record *record, double x, double z, double least,
+                           double most)
 {
-    const double angle = record->angles->count ? record->angles->numbers[wave] * M_PI / 180 : 0;
-    return (x * sin(angle) + z * cos(angle)) / record->c + delay_of(record, wave);
+    const struct gpuimg_argument *angles = record->angles;
+    for (size_t i = 0; i == 0 || i < angles->count; i++) {
+        const double angle = angles->count ? angles->numbers[i] * M_PI / 180 : 0;
+        const double sent = (x * sin(angle) + z * cos(angle)) / record->c + delay_of(record, i);
+        if (sent + least <= record->end && sent + most >= record->begin)
+            return true;
+    }
+    return false;
 }
 
 /* Whether an echo from (x, z) may reach an element of its aperture within the record. */
@@ -70,14 +78,8 @@ static bool is_recorded(const struct record *record, double x, double z)
     const double c = record->c, reach = record->fnumber > 0 ? z / (2 * record->fnumber) : INFINITY;
     const double nearest = fmax(fabs(x) - record->half_array, 0),
                  farthest = fmin(fabs(x) + record->half_array, reach);
-    const struct gpuimg_argument *angles = record->angles;
-    for (size_t i = 0; nearest <= farthest && (i == 0 || i < angles->count); i++) {
-        const double sent = plane_arrival(record, i, x, z);
-        if (sent + hypot(nearest, z) / c <= record->end &&
-            sent + hypot(farthest, z) / c >= record->begin)
-            return true;
-    }
-    return false;
+    return nearest <= farthest &&
+           has_plane_echo(record, x, z, hypot(nearest, z) / c, hypot(farthest, z) / c);
 }
 
 static uint64_t numbers_in(const struct gpuimg_table *table)
@@ -119,12 +121,7 @@ static bool is_recorded_by_probe(const struct record *record, double x, double z
     if (record->transmit)
         return record->first_firing + 2 * nearest <= record->end &&
                record->last_firing + 2 * farthest >= record->begin;
-    for (size_t i = 0; i == 0 || i < record->angles->count; i++) {
-        const double sent = plane_arrival(record, i, x, z);
-        if (sent + nearest <= record->end && sent + farthest >= record->begin)
-            return true;
-    }
-    return false;
+    return has_plane_echo(record, x, z, nearest, farthest);
 }
 
 static void note_empty_image(const struct task *task, const struct record *record)

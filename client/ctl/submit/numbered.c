@@ -45,7 +45,7 @@ static int write_file(void *user, unsigned thread, uint64_t index, struct proble
     bool failed = outfile_open(&out, path, writer_seeks(&writer), problem);
     writer.file = out.file;
     failed = failed || writer_begin(&writer, problem);
-    const uint64_t stride = writer.chunk_stride ? writer.chunk_stride : writer.frame_bytes;
+    const uint64_t stride = writer_stride(&writer);
     failed = failed || writer_write(&writer, files->data + index * stride, 1, problem) ||
              writer_finish(&writer, problem);
     writer_close(&writer);

@@ -111,8 +111,7 @@ static void raise_flag(struct run *run, bool *flag)
     pthread_mutex_unlock(&run->lock);
 }
 
-/* Submits `run->job`. Only an output that has results goes to its channel: running totals do not.
- */
+/* Submits `run->job`. Finished results go to their channels, but running totals do not. */
 static int submit_job(const struct run *run, const struct batch *batch, struct problem *problem)
 {
     struct gpuimg_job job = run->job;

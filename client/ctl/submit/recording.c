@@ -213,8 +213,7 @@ static int check_originals(const struct task *task, struct problem *problem)
     return 0;
 }
 
-/* Fails for what went wrong with the input. If something has failed already, it only prints that.
- */
+/* Fails for what went wrong with the input, or only prints that after another failure. */
 static int judge_input(const struct recording *recording, int result, struct problem *problem)
 {
     const char *name = recording->task->name;
