@@ -13,6 +13,13 @@ def noise(rng, shape, dtype="u1", spread=1):
     return native.astype(dtype, copy=False)
 
 
+def assert_near(got, expected, counts):
+    expected = np.asarray(expected)
+    assert got.shape == expected.shape
+    error = np.abs(got.astype(float) - expected).max()
+    assert error <= counts, f"off by {error}"
+
+
 def assert_same(got, expected, label=""):
     """Equal in shape, sample type and value. NaNs are all alike, and so are both zeros."""
     assert (got.shape, got.dtype) == (expected.shape, expected.dtype.newbyteorder("=")), label

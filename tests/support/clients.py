@@ -79,14 +79,18 @@ class Rotation:
 
 
 @contextlib.contextmanager
-def paused(daemon):
-    """Holds the daemon still, so that jobs stay in the ring."""
-    daemon.process.send_signal(signal.SIGSTOP)
-    os.waitpid(daemon.process.pid, os.WUNTRACED)
+def stopped(process):
+    process.send_signal(signal.SIGSTOP)
+    os.waitpid(process.pid, os.WUNTRACED)
     try:
         yield
     finally:
-        daemon.process.send_signal(signal.SIGCONT)
+        process.send_signal(signal.SIGCONT)
+
+
+def paused(daemon):
+    """Holds the daemon still, so that jobs stay in the ring."""
+    return stopped(daemon.process)
 
 
 def holdings(daemon):

@@ -12,6 +12,7 @@ import pytest
 import tifffile
 
 from channels import Counter, Subscriber
+from clients import stopped
 from ctl_tool import Tool, h5py, load_data_set, wait_until
 from harness import PATIENCE_S
 
@@ -105,14 +106,6 @@ def read_frames(process, count):
         assert more
         data += more
     return np.frombuffer(data, "u2").reshape(count, *FRAMES.shape[1:])
-
-
-@contextlib.contextmanager
-def stopped(process):
-    process.send_signal(signal.SIGSTOP)
-    os.waitpid(process.pid, os.WUNTRACED)
-    yield
-    process.send_signal(signal.SIGCONT)
 
 
 def same(found, expected):

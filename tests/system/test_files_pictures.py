@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
-from arrays import assert_same, noise
+from arrays import assert_near, assert_same, noise
 from files_made import (
     npy,
     pillow,
@@ -26,11 +26,6 @@ from files_reference import png_chunk, read_png
 
 def opened(content):
     return Image.open(io.BytesIO(content))
-
-
-def assert_near(got, expected, slack):
-    expected = np.asarray(expected)
-    assert got.shape == expected.shape and np.abs(got.astype(int) - expected).max() <= slack
 
 
 @pytest.mark.parametrize(("form", "dtype", "channels"), [("BGR8", "u1", 3), ("bgra16", "u2", 4)])

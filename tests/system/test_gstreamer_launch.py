@@ -8,6 +8,7 @@ import pytest
 import format_reference
 import gstreamer
 import pixel_reference
+from arrays import assert_near
 from gstreamer import RGB_FORMATS, YUV_FORMATS, caps
 
 WIDTH, HEIGHT, FRAMES = 250, 38, 3
@@ -55,11 +56,6 @@ def turned(frames, turns=1):
 
 def in_order(frames, form, order="RGB"):
     return frames[..., [form.index(colour) for colour in order]]
-
-
-def assert_near(actual, expected, counts):
-    assert actual.shape == expected.shape
-    assert np.abs(actual.astype(float) - expected).max() <= counts
 
 
 @pytest.mark.parametrize(
